@@ -1,0 +1,1 @@
+"""The maker of a stemmed shoulder implant, from a radiograph."""
