@@ -1,0 +1,1 @@
+"""Images in, findings out. This package knows no database and no network."""

@@ -1,0 +1,1 @@
+"""Files to pixels and header facts, the same way for training and for serving."""

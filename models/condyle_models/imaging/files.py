@@ -1,0 +1,48 @@
+"""Reading DICOM, PNG and JPEG files."""
+
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import pydicom
+from numpy.typing import NDArray
+from PIL import Image, ImageOps
+from pydicom import Dataset, uid
+
+from condyle_models.errors import UnreadableImageError
+from condyle_models.imaging.pixels import check_size
+
+_PICTURE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff")
+
+
+def is_picture(path: Path) -> bool:
+    """Whether a file is PNG or JPEG, whatever it is named."""
+    with path.open("rb") as file:
+        return file.read(4).startswith(_PICTURE_SIGNATURES)
+
+
+def read_picture(path: Path) -> NDArray[Any]:
+    """A PNG or JPEG as 8- or 16-bit grey, upright as a viewer would show it."""
+    try:
+        with Image.open(path) as image:
+            check_size(image.height, image.width)
+            ImageOps.exif_transpose(image, in_place=True)
+            return np.asarray(image if image.mode == "I;16" else image.convert("L"))
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise UnreadableImageError("the picture is truncated, corrupt or too large") from error
+
+
+def read_dicom(source: Path | BinaryIO, *, header_only: bool = False) -> Dataset:
+    """A DICOM file, with or without the preamble that older archives leave out."""
+    try:
+        dataset = pydicom.dcmread(source, stop_before_pixels=header_only, force=True)
+    except Exception as error:  # The parser raises whatever it meets, and may quote the header.
+        raise UnreadableImageError("the file is not readable DICOM, PNG or JPEG") from error
+    if "SOPClassUID" not in dataset:
+        raise UnreadableImageError("the file is not a DICOM, PNG or JPEG image")
+    if "TransferSyntaxUID" not in dataset.file_meta:
+        implicit = dataset.original_encoding[0]
+        dataset.file_meta.TransferSyntaxUID = (
+            uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
+        )
+    return dataset

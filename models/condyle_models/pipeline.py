@@ -1,0 +1,142 @@
+"""The interface between a pipeline's folder and the rest of Condyle.
+
+Each folder exports one `PIPELINE` from its `__init__`, which stays light to import. Its judge
+(`judge.py`) and its training recipe (`recipe.py`) are loaded only where they run.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, Protocol
+
+from pydantic import BaseModel, ConfigDict
+
+from condyle_models.finding import Finding, Status
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from condyle_models.imaging.radiograph import Radiograph
+    from condyle_models.runtime.shelf import Shelf
+
+Side = Literal["left", "right"]
+
+
+@dataclass(frozen=True)
+class Code:
+    """A coded concept. Ours use the scheme 99CONDYLE and values of at most 16 characters."""
+
+    value: str
+    scheme: str
+    meaning: str
+
+
+class Urgency(IntEnum):
+    """Worklists sort by this, highest first. HL7 takes its abnormal flag from it."""
+
+    NORMAL = 0
+    INFORMATION = 1
+    UNDECIDED = 2
+    ABNORMAL = 3
+    URGENT = 4
+
+
+@dataclass(frozen=True)
+class Measurement:
+    concept: Code
+    value: float
+    unit: Code
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A finding in words and codes, for the SR, the key image, HL7 and the screens.
+
+    The headline has at most 36 characters, so that it fits a series description.
+    """
+
+    headline: str
+    urgency: Urgency
+    details: tuple[str, ...] = ()
+    evaluations: tuple[tuple[Code, Code], ...] = ()
+    measurements: tuple[Measurement, ...] = ()
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """A finding with its pictures. Pictures are 8-bit, grey or RGB, about 1,024 px at most.
+
+    Attributes:
+        picture: The image with the evidence drawn on it. Reports add the caption.
+        ungraded_picture: What may be shown when the finding is withheld for want of a live model.
+        slices: A series for the slice scroller, as (slice, row, column).
+        sources: The files of a series, in slice order.
+        shadow: The finding that was withheld. The analyzer sets it.
+    """
+
+    finding: Finding
+    picture: NDArray[np.uint8] | None = None
+    ungraded_picture: NDArray[np.uint8] | None = None
+    slices: NDArray[np.uint8] | None = None
+    side: Side | None = None
+    sources: tuple[Path, ...] = ()
+    shadow: Finding | None = None
+
+
+class Options(BaseModel):
+    """Base of what a site may set under `[pipelines.NAME]`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class FilmJudge(Protocol):
+    def analyze(self, film: Radiograph) -> Analysis: ...
+
+
+class StudyJudge(Protocol):
+    def analyze(self, files: Sequence[Path]) -> list[Analysis]:
+        """Judge the MR files of one study: one analysis a series, each naming its sources."""
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """What the service needs to know about a pipeline.
+
+    Attributes:
+        name: The name of the folder, and of the bundle that gives the label.
+        concept: What is observed: the SR's finding type and HL7's observation code.
+        site: The anatomy.
+        caveat: A limit that every report states.
+        state: Words a finding whose status is ok.
+        fuse: Joins the findings of several views of one side, where the pipeline can.
+        for_room: The finding is for the radiographer, about an exposure that may be discarded.
+    """
+
+    name: str
+    title: str
+    takes: Literal["radiograph", "mr"]
+    labels: tuple[str, ...]
+    concept: Code
+    site: Code
+    caveat: str
+    state: Callable[[Finding], Statement]
+    options: type[Options] = Options
+    fuse: Callable[[Sequence[Finding]], Finding] | None = None
+    for_room: bool = False
+
+    def describe(self, finding: Finding) -> Statement:
+        """Word any finding. One without a label never reads as normal."""
+        if finding.status is Status.OK:
+            return self.state(finding)
+        return Statement("No result", Urgency.UNDECIDED, details=(finding.reason or "",))
+
+    def load(self, shelf: Shelf, options: Options) -> FilmJudge | StudyJudge:
+        """Build the folder's `judge.Judge(shelf, options)`."""
+        module = import_module(f"condyle_models.{self.name}.judge")
+        judge: FilmJudge | StudyJudge = module.Judge(shelf, options)
+        return judge

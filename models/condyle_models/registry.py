@@ -1,0 +1,5 @@
+"""The pipelines that Condyle runs."""
+
+from condyle_models.pipeline import Pipeline
+
+PIPELINES: dict[str, Pipeline] = {pipeline.name: pipeline for pipeline in ()}

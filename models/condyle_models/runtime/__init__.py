@@ -1,0 +1,1 @@
+"""Bundles on disk and their ONNX Runtime sessions."""

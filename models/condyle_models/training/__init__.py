@@ -1,0 +1,1 @@
+"""What the training recipes of all pipelines share."""

@@ -1,0 +1,58 @@
+"""From torch to ONNX, checked."""
+
+import io
+import warnings
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from numpy.typing import NDArray
+from onnx import helper, numpy_helper
+from torch import nn
+
+from condyle_models.errors import CondyleError
+from condyle_models.runtime.network import Compute, Network
+from condyle_models.training.trainer import predict
+
+_TOLERANCE = 0.02
+_SMALLEST_HALVED = 1024
+
+
+def export(network: nn.Module, examples: NDArray[Any], path: Path) -> None:
+    """Write a network whose first axis is free, if ONNX Runtime agrees with torch on `examples`."""
+    network = deepcopy(network).cpu().eval()
+    buffer = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            network,
+            (torch.as_tensor(examples[:2], dtype=torch.float32),),
+            buffer,  # type: ignore[arg-type]
+            input_names=["input"],
+            dynamic_axes={"input": {0: "batch"}},
+            opset_version=20,
+            dynamo=False,
+        )
+    model = onnx.load_from_string(buffer.getvalue())
+    _halve_weights(model.graph)
+    content = model.SerializeToString()
+
+    exported = Network(content, Compute(threads=1))(examples)
+    for ours, theirs in zip(predict(network, examples), exported, strict=True):
+        error = np.abs(ours - theirs).max() / max(1.0, np.abs(ours).max())
+        if not error <= _TOLERANCE:
+            raise CondyleError(f"{path.name} differs from the trained network by {error:.1%}")
+    path.write_bytes(content)
+
+
+def _halve_weights(graph: onnx.GraphProto) -> None:
+    """Store large weights as float16. ONNX Runtime casts them back once, as it loads."""
+    for tensor in graph.initializer:
+        values = numpy_helper.to_array(tensor)
+        if values.dtype == np.float32 and values.size >= _SMALLEST_HALVED:
+            name, stored = tensor.name, f"{tensor.name}.float16"
+            tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), stored))
+            cast = helper.make_node("Cast", [stored], [name], to=onnx.TensorProto.FLOAT)
+            graph.node.insert(0, cast)

@@ -1,0 +1,75 @@
+"""Folds, calibration and confidence intervals."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.optimize import minimize_scalar
+from scipy.stats import binomtest
+from sklearn.model_selection import StratifiedGroupKFold
+
+from condyle_models.errors import CondyleError
+from condyle_models.runtime.card import Figure
+from condyle_models.runtime.network import softmax
+
+
+def assign_folds(
+    labels: Sequence[Any], groups: Sequence[str], folds: int, seed: int = 0
+) -> NDArray[np.intp]:
+    """The test fold of each case. A group is never split, and labels are spread evenly."""
+    if len(set(groups)) < folds:
+        raise CondyleError(f"{folds} folds need {folds} groups, and there are {len(set(groups))}")
+    assigned = np.empty(len(labels), np.intp)
+    splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=seed)
+    for fold, (_, test) in enumerate(splitter.split(assigned, labels, groups)):
+        assigned[test] = fold
+    return assigned
+
+
+def fit_temperature(logits: NDArray[Any], truth: NDArray[np.intp]) -> float:
+    """The divisor of held-out logits under which the true classes are likeliest."""
+
+    def surprise(temperature: float) -> float:
+        scores = softmax(logits, temperature)[np.arange(len(truth)), truth]
+        return float(-np.log(scores + 1e-12).mean())
+
+    return float(minimize_scalar(surprise, bounds=(0.05, 20), method="bounded").x)
+
+
+def share(
+    name: str,
+    hits: ArrayLike,
+    data: Literal["real", "simulated"],
+    *,
+    at_least: float | None = None,
+    at_most: float | None = None,
+) -> Figure:
+    """The share of true values, with Wilson's interval. Of no cases, it fails its bound."""
+    total, count = int(np.size(hits)), int(np.count_nonzero(hits))
+    value, interval = float(at_most is not None), None
+    if total:
+        low, high = binomtest(count, total).proportion_ci(method="wilson")
+        value, interval = count / total, (round(low, 4), round(high, 4))
+    return Figure(
+        name=name,
+        value=value,
+        n=total,
+        data=data,
+        interval=interval,
+        at_least=at_least,
+        at_most=at_most,
+    )
+
+
+def bootstrap(
+    statistic: Callable[[NDArray[np.intp]], float], groups: Sequence[str], rounds: int = 500
+) -> tuple[float, float] | None:
+    """A 95% interval for a statistic of case indices, drawing whole groups. NaNs are dropped."""
+    members = [np.flatnonzero(np.asarray(groups) == group) for group in sorted(set(groups))]
+    draws = np.random.default_rng(0).integers(len(members), size=(rounds, len(members)))
+    values = np.array([statistic(np.concatenate([members[i] for i in draw])) for draw in draws])
+    if np.isnan(values).all():
+        return None
+    low, high = np.nanpercentile(values, (2.5, 97.5))
+    return round(float(low), 4), round(float(high), 4)

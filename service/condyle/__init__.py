@@ -1,0 +1,1 @@
+"""The service: receiving, storing, reporting, delivering, and the API."""

@@ -1,0 +1,1 @@
+"""The job function, and the dispatchers that run it."""
