@@ -1,0 +1,1 @@
+"""Lateral knee positioning: how far the femoral condyles are from superimposed."""
