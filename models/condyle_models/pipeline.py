@@ -77,6 +77,7 @@ class Analysis:
         slices: A series for the slice scroller, as (slice, row, column).
         sources: The files of a series, in slice order.
         shadow: The finding that was withheld. The analyzer sets it.
+        key_slice: The index in `slices` that the scroller opens on.
     """
 
     finding: Finding
@@ -86,6 +87,7 @@ class Analysis:
     side: Side | None = None
     sources: tuple[Path, ...] = ()
     shadow: Finding | None = None
+    key_slice: int | None = None
 
 
 class Options(BaseModel):

@@ -44,6 +44,14 @@ def side(dataset: Dataset) -> Side | None:
     return "left" if stated == {"L"} else "right" if stated == {"R"} else None
 
 
+def white_is_low(dataset: Dataset) -> bool:
+    # A MONOCHROME1 DX must also say INVERSE (PS3.3 C.8.11.3): that is one inversion, not two.
+    return (
+        text(dataset, "PhotometricInterpretation") == "MONOCHROME1"
+        or text(dataset, "PresentationLUTShape") == "INVERSE"
+    )
+
+
 def age_years(dataset: Dataset) -> float | None:
     """The age at the study. Zero is what anonymisers write for unknown."""
     stated = re.fullmatch(r"(\d+)\s*([DWMY]?)", text(dataset, "PatientAge").upper())

@@ -97,12 +97,8 @@ def _grey(dataset: Dataset) -> NDArray[Any]:
 
 
 def _is_inverted(dataset: Dataset) -> bool:
-    # A MONOCHROME1 DX must also say INVERSE (PS3.3 C.8.11.3): that is one inversion, not two.
-    white_is_low = (
-        header.text(dataset, "PhotometricInterpretation") == "MONOCHROME1"
-        or header.text(dataset, "PresentationLUTShape") == "INVERSE"
-    )
-    return white_is_low != any(slope < 0 for slope in header.numbers(dataset, "RescaleSlope"))
+    negated = any(slope < 0 for slope in header.numbers(dataset, "RescaleSlope"))
+    return header.white_is_low(dataset) != negated
 
 
 def _spacing_mm(dataset: Dataset, keyword: str) -> tuple[float, ...] | None:

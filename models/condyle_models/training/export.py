@@ -21,8 +21,10 @@ _TOLERANCE = 0.02
 _SMALLEST_HALVED = 1024
 
 
-def export(network: nn.Module, examples: NDArray[Any], path: Path) -> None:
-    """Write a network whose first axis is free, if ONNX Runtime agrees with torch on `examples`."""
+def export(
+    network: nn.Module, examples: NDArray[Any], path: Path, *, free_axes: tuple[int, ...] = (0,)
+) -> None:
+    """Write a network, if ONNX Runtime agrees with torch on `examples`. Free axes take any size."""
     network = deepcopy(network).cpu().eval()
     buffer = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
@@ -31,7 +33,7 @@ def export(network: nn.Module, examples: NDArray[Any], path: Path) -> None:
             (torch.as_tensor(examples[:2], dtype=torch.float32),),
             buffer,  # type: ignore[arg-type]
             input_names=["input"],
-            dynamic_axes={"input": {0: "batch"}},
+            dynamic_axes={"input": {axis: f"axis_{axis}" for axis in free_axes}},
             opset_version=20,
             dynamo=False,
         )
