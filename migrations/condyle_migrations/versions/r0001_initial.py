@@ -166,6 +166,7 @@ def upgrade() -> None:
     op.create_index(op.f("ix_results_repeat_of_id"), "results", ["repeat_of_id"], unique=False)
     op.create_index(op.f("ix_results_sender_id"), "results", ["sender", "id"], unique=False)
     op.create_index(op.f("ix_results_study_id"), "results", ["study_id"], unique=False)
+    op.create_index(op.f("ix_results_urgency_id"), "results", ["urgency", "id"], unique=False)
     op.create_table(
         "deliveries",
         sa.Column("id", sa.Integer(), nullable=False),
