@@ -1,5 +1,6 @@
 """The pipelines that Condyle runs."""
 
+from condyle_models import acl
 from condyle_models.pipeline import Pipeline
 
-PIPELINES: dict[str, Pipeline] = {pipeline.name: pipeline for pipeline in ()}
+PIPELINES: dict[str, Pipeline] = {pipeline.name: pipeline for pipeline in (acl.PIPELINE,)}

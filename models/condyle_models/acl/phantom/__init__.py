@@ -1,0 +1,1 @@
+"""Simulated knee MR: anatomies, a scanner, and DICOM studies made with them."""

@@ -1,0 +1,1 @@
+"""Networks, samples and schedules for the finder and the grader. Needs the `train` extra."""

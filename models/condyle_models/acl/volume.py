@@ -1,0 +1,85 @@
+"""A sagittal stack as upright pixels: head up, patella left. Slices are decoded when first used."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any, Self
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from condyle_models.acl.frames import Vector
+from condyle_models.acl.stack import Stack
+from condyle_models.errors import UnreadableImageError
+from condyle_models.imaging.files import read_dicom
+from condyle_models.imaging.header import white_is_low
+from condyle_models.imaging.pixels import decode_frame
+
+Pixels = NDArray[np.float32]
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """Slices with square pixels, on one scale of brightness.
+
+    Attributes:
+        positions_mm: Each slice's place along the normal, increasing.
+        section: Gives a slice, by its index, as (row, column).
+    """
+
+    positions_mm: Vector
+    pixel_mm: float
+    section: Callable[[int], Pixels]
+
+    @classmethod
+    def from_array(cls, slices: NDArray[Any], pixel_mm: float, step_mm: float) -> Self:
+        """From upright (slice, row, column) values."""
+        return cls(
+            np.arange(len(slices)) * step_mm, pixel_mm, lambda i: slices[i].astype(np.float32)
+        )
+
+    @classmethod
+    def from_stack(cls, stack: Stack) -> Self:
+        """Turn by quarters only: a field of view that is tilted was tilted to follow the leg."""
+        first = stack.frames[0]
+        transposed = abs(first.across[2]) > abs(first.down[2])
+        down, across = (first.across, first.down) if transposed else (first.down, first.across)
+        flips = (
+            slice(None, None, -1 if down[2] > 0 else 1),
+            slice(None, None, 1 if across[1] > 0 else -1),
+        )
+        pixel_mm = min(first.spacing_mm)
+        stretch = np.divide(first.spacing_mm, pixel_mm)
+        read = lru_cache(maxsize=1)(read_dicom)
+
+        @cache
+        def section(index: int) -> Pixels:
+            frame = stack.frames[index]
+            stored = decode_frame(read(frame.path), frame.index)
+            if stored.ndim == 3:
+                stored = cv2.cvtColor(stored, cv2.COLOR_RGB2GRAY)
+            sign = -1 if white_is_low(frame.header) else 1
+            values = stored.astype(np.float32) * (sign * (frame.value("RescaleSlope") or 1))
+            values += sign * (frame.value("RescaleIntercept") or 0)
+            if not np.isfinite(values).all():
+                raise UnreadableImageError("the rescale slope or intercept is out of range")
+            square = cv2.resize(values, None, fx=stretch[1], fy=stretch[0])
+            return np.ascontiguousarray((square.T if transposed else square)[flips], np.float32)
+
+        return cls(stack.positions_mm, pixel_mm, section)
+
+    def __len__(self) -> int:
+        return len(self.positions_mm)
+
+    def nearest(self, position_mm: float) -> int:
+        # Rounded, so that noise in the last digits cannot decide between two slices equally near.
+        return int(np.abs(self.positions_mm - position_mm).round(3).argmin())
+
+
+def resample(pixels: Pixels, scale: float) -> Pixels:
+    """Scale a slice, averaging over each new pixel where they grow."""
+    method = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+    return np.asarray(
+        cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=method), np.float32
+    )
