@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from condyle_models.implant.prosthesis import Points, project, random_prosthesis, silhouette
+from condyle_models.implant.prosthesis import Design, Points, project, silhouette
 
 Film = NDArray[np.float32]
 
@@ -47,6 +47,7 @@ class DrawnImplant:
     stem_mask: Film
     head_px: tuple[float, float]
     tip_px: tuple[float, float]
+    design: Design
 
 
 def draw_shoulder(
@@ -63,7 +64,7 @@ def draw_shoulder(
     )
     film = draw_anatomy(rng, placement, size_px, with_head=not with_implant)
     if with_implant:
-        version_deg, opacity = rng.uniform(-30, 30), rng.uniform(0.8, 0.95)
+        version_deg, opacity = rng.uniform(-30, 30), rng.uniform(0.75, 0.92)
         film = draw_implant(rng, film, placement, version_deg=version_deg, opacity=opacity).film
     grain = rng.standard_normal(film.shape, dtype=np.float32) * np.float32(0.012) * (1.1 - film)
     return np.clip(film + grain, 0, 1).astype(np.float32)
@@ -76,8 +77,12 @@ def draw_implant(
     *,
     version_deg: float | None = None,
     opacity: float | None = None,
+    cement: float = 0,
 ) -> DrawnImplant:
-    """Draw a random implant into a copy of any film. What is not given is chosen at random."""
+    """Draw a random implant into a copy of any film. What is not given is chosen at random.
+
+    `opacity` and `cement` are how far, from 0 to 1, metal and its sleeve of cement whiten the film.
+    """
     height, width = film.shape
     placement = placement or Placement(
         neck_px=(width * rng.uniform(0.3, 0.7), height * rng.uniform(0.2, 0.45)),
@@ -88,23 +93,30 @@ def draw_implant(
     version_deg = rng.uniform(-90, 90) if version_deg is None else version_deg
     opacity = rng.uniform(0.5, 1) if opacity is None else opacity
     camera = placement.camera(version_deg, tilt_deg=rng.normal(0, 12))
-    parts = random_prosthesis(rng)
-    head, body, fins, holes, glenoid = (
-        silhouette(solids, camera, film.shape)
-        for solids in ((parts.head,), parts.stem, parts.fins, parts.holes, parts.glenoid)
-    )
-    stem = np.maximum(body, fins * (1 - holes) * np.float32(rng.uniform(0.75, 1)))
-    # Titanium stems stop fewer X-rays than the cobalt-chrome heads that they carry.
-    metal = np.maximum(head, np.maximum(stem, glenoid) * np.float32(rng.uniform(0.8, 1)))
-    cover = cv2.GaussianBlur(metal, (0, 0), max(0.4, 0.22 * placement.px_per_mm)) * opacity
-    head_x, head_y = project(parts.head, camera).mean(axis=0)
-    tip_x, tip_y = project(parts.tip, camera)
+    design = Design.random(rng)
+    head = silhouette(design.head(), camera, film.shape)
+    fins = [silhouette((fin,), camera, film.shape, holes) for fin, holes in design.fins()]
+    stem = np.maximum.reduce(fins) * np.float32(rng.uniform(0.75, 1))
+    stem = np.maximum(stem, silhouette(design.stem(), camera, film.shape))
+    glenoid = silhouette(design.glenoid() if rng.random() < 0.12 else (), camera, film.shape)
+    if cement:
+        sleeve = cv2.dilate(stem, _square(rng.uniform(4, 16) * placement.px_per_mm))
+        film = np.asarray(film + (1 - film) * cv2.blur(sleeve, (3, 3)) * cement, np.float32)
+    cover = np.maximum.reduce([head, stem, glenoid])
+    cover = cv2.GaussianBlur(cover, (0, 0), max(0.4, 0.22 * placement.px_per_mm))
+    # Metal hides the bones behind it. Only scatter reaches the detector there, which is smooth.
+    behind = cv2.dilate(film, _square(4 * placement.px_per_mm))
+    scatter = cv2.blur(behind, _square(16 * placement.px_per_mm).shape)
+    metal = scatter + (1 - scatter) * opacity
+    head_x, head_y = project(design.head()[0], camera).mean(axis=0)
+    tip_x, tip_y = project(design.tip, camera)
     return DrawnImplant(
-        film=(film + (1 - film) * cover).astype(np.float32),
+        film=(film + (metal - film) * cover).astype(np.float32),
         head_mask=head,
         stem_mask=stem * (1 - head),
         head_px=(float(head_x), float(head_y)),
         tip_px=(float(tip_x), float(tip_y)),
+        design=design,
     )
 
 
@@ -185,6 +197,10 @@ def draw_anatomy(
     return np.asarray(
         cv2.resize(film, (size_px, size_px), interpolation=cv2.INTER_CUBIC), np.float32
     )
+
+
+def _square(side_px: float) -> NDArray[np.uint8]:
+    return np.ones((round(side_px) // 2 * 2 + 1,) * 2, np.uint8)
 
 
 def _round_corners(corners: Points, *, closed: bool) -> Points:
