@@ -15,8 +15,9 @@ FINDER_FILE = "finder.onnx"
 PIXEL_MM = 1.25
 
 _CELL_MM = 2 * PIXEL_MM
-# The ligament is over 10 mm wide, so probes this far apart cannot step over it.
-_PROBE_STEP_MM = 6.0
+# (step, reach from the middle slice). Most series need only the first sweep, but a slender
+# ligament can lie between its probes, and a knee need not be in the middle of its stack.
+_SWEEPS_MM = ((6, 12), (3, 12), (6, np.inf), (3, np.inf))
 _REFINE_STEP_MM = 3.0
 _PLAIN_LIGAMENT_MM2 = 130.0
 _LEAST_LIGAMENT_MM2 = 50.0
@@ -71,14 +72,17 @@ class Finder:
                 )
             return max(maps, key=lambda index: _area_mm2(maps[index][0]))
 
-        first_mm, last_mm = volume.positions_mm[[0, -1]]
-        best = probe(volume.positions_mm[len(volume) // 2] + _PROBE_STEP_MM * np.arange(-2, 3))
-        if _area_mm2(maps[best][0]) < _PLAIN_LIGAMENT_MM2:
-            best = probe(list(np.arange(first_mm, last_mm, _PROBE_STEP_MM)))
-        if not any(np.ptp(volume.section(index)) for index in maps):
-            raise UnreadableImageError(_CONSTANT)
-        if not any(map(_shows_joint, maps.values())):
-            return Sighting(is_knee=False)
+        middle_mm = volume.positions_mm[len(volume) // 2]
+        for step_mm, reach_mm in _SWEEPS_MM:
+            steps = int(min(reach_mm, np.ptp(volume.positions_mm)) / step_mm)
+            best = probe(middle_mm + step_mm * np.arange(-steps, steps + 1))
+            is_knee = any(map(_shows_joint, maps.values()))
+            if is_knee and _area_mm2(maps[best][0]) >= _PLAIN_LIGAMENT_MM2:
+                break
+            if reach_mm == np.inf and not is_knee:
+                if not any(np.ptp(volume.section(index)) for index in maps):
+                    raise UnreadableImageError(_CONSTANT)
+                return Sighting(is_knee=False)
 
         previous = None
         while best != previous:
@@ -86,7 +90,7 @@ class Finder:
             previous, best = best, probe([at_mm - _REFINE_STEP_MM, at_mm + _REFINE_STEP_MM])
         if _area_mm2(maps[best][0]) < _LEAST_LIGAMENT_MM2 or not _shows_joint(maps[best]):
             return Sighting(is_knee=True)
-        near = [i for i in maps if abs(volume.positions_mm[i] - at_mm) < _PROBE_STEP_MM]
+        near = [i for i in maps if abs(volume.positions_mm[i] - at_mm) < 2 * _REFINE_STEP_MM]
         weights = [_area_mm2(maps[index][0]) for index in near]
         position_mm = float(np.average(volume.positions_mm[near], weights=weights))
         spot = _spot(maps[best][0], _CELL_MM / volume.pixel_mm)

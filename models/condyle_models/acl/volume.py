@@ -36,7 +36,9 @@ class Volume:
     def from_array(cls, slices: NDArray[Any], pixel_mm: float, step_mm: float) -> Self:
         """From upright (slice, row, column) values."""
         return cls(
-            np.arange(len(slices)) * step_mm, pixel_mm, lambda i: slices[i].astype(np.float32)
+            np.arange(len(slices), dtype=np.float64) * step_mm,
+            pixel_mm,
+            lambda i: slices[i].astype(np.float32),
         )
 
     @classmethod

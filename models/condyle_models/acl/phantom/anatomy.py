@@ -67,4 +67,4 @@ class Anatomy:
             for axis, corner, size in zip(points_mm, self.corner_mm, self.voxel_mm, strict=True)
         ]
         flat = np.ravel_multi_index(index, self.labels.shape, mode="clip")
-        return self.labels.take(flat)
+        return np.asarray(self.labels.take(flat))

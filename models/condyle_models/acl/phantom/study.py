@@ -1,6 +1,6 @@
 """A simulated MR study as DICOM, for the demo and the tests. Every object is marked so."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -99,7 +99,7 @@ def draw_study(
     images = []
     for number, plan in enumerate(plans, start=1):
         for image in _draw_series(rng, patient, plan, side):
-            image.update(study | {"SeriesNumber": number})
+            _set(image, study | {"SeriesNumber": number})
             images.append(image)
     return images
 
@@ -143,7 +143,7 @@ def _draw_series(
         corner_mm[0] += outwards * _KNEE_FROM_MIDLINE_MM
         image = Dataset()
         image.file_meta = FileMetaDataset()
-        image.update(series)
+        _set(image, series)
         image.set_pixel_data(stored.astype(np.uint16), "MONOCHROME2", 12)
         image.file_meta.MediaStorageSOPClassUID = image.SOPClassUID
         image.InstanceNumber = index + 1
@@ -151,6 +151,11 @@ def _draw_series(
         image.WindowCenter, image.WindowWidth = 650, 1300
         images.append(image)
     return images
+
+
+def _set(image: Dataset, attributes: Mapping[str, object]) -> None:
+    for keyword, value in attributes.items():
+        setattr(image, keyword, value)
 
 
 def _decimals(values: Sequence[float]) -> list[DSfloat]:

@@ -61,7 +61,7 @@ ATTENTION = Architecture(
     build=AttentionGrader,
     view=View(slices=7, step_mm=2.5, side_px=96, pixel_mm=0.65),
     margin_px=8,
-    stages=(Stage("whole", 4, 16, 2e-3, 0.05, jostle, body_rate=0.5, least_slabs=18_000),),
+    stages=(Stage("whole", 3, 16, 2e-3, 0.05, jostle, body_rate=0.5, least_slabs=13_500),),
     metric="loss",
 )
 

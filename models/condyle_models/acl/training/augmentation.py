@@ -10,8 +10,9 @@ def jostle(rng: np.random.Generator, slab: Pixels) -> Pixels:
     """The default grader's changes: what differs between knees, scanners and finder's guesses."""
     side = slab.shape[-1]
     affine = cv2.getRotationMatrix2D((side / 2, side / 2), rng.normal(0, 5), rng.uniform(0.9, 1.12))
-    affine[:, 2] += rng.normal(0, 0.025 * side, 2)
-    slab = _transform(slab, np.vstack([affine, (0, 0, 1)])) ** rng.uniform(0.75, 1.3)
+    matrix = np.vstack([affine, (0, 0, 1)], dtype=np.float64)
+    matrix[:2, 2] += rng.normal(0, 0.025 * side, 2)
+    slab = _transform(slab, matrix) ** rng.uniform(0.75, 1.3)
     if rng.random() < 0.5:
         slab = slab[::-1]  # The other knee.
     if rng.random() < 0.5:

@@ -35,7 +35,7 @@ class FinderNetwork(nn.Module):
             nn.PixelShuffle(4),
         )
         self.prior = nn.Parameter(torch.tensor([-4.0, -2.0, -2.0, -4.0]).view(1, MAPS, 1, 1))
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, slices: Tensor) -> Tensor:
         near, far = self.encoder(slices)

@@ -72,7 +72,8 @@ def _scan_into(stored: NDArray[np.uint8], rng: np.random.Generator, anatomy: Ana
 def _reframe(rng: np.random.Generator, stored: NDArray[np.uint8]) -> tuple[Floats, Floats]:
     pixel_mm = np.exp(rng.uniform(np.log(0.9), np.log(1.65)))
     zoom = _FIELD_MM / _STORED_PX / pixel_mm
-    matrix = cv2.getRotationMatrix2D((_STORED_PX / 2, _STORED_PX / 2), rng.normal(0, 4), zoom)
+    middle = (_STORED_PX / 2, _STORED_PX / 2)
+    matrix = np.asarray(cv2.getRotationMatrix2D(middle, rng.normal(0, 4), zoom), np.float64)
     matrix[:, 2] += (_CROP_PX - _STORED_PX) / 2 + rng.uniform(-0.27, 0.27, 2) * _CROP_PX
     size = (_CROP_PX, _CROP_PX)
     pixels = cv2.warpAffine(stored[..., 0], matrix, size).astype(np.float32) / 215
@@ -111,4 +112,4 @@ def _relight(rng: np.random.Generator, root: Floats) -> Floats:
         sharpness = rng.uniform(-0.4, 1.5)
         pixels += sharpness * (pixels - cv2.GaussianBlur(pixels, (0, 0), 1))
     pixels += 0.012 * rng.random() ** 2 * rng.standard_normal(root.shape) * (root > 0)
-    return np.maximum(pixels, 0).astype(np.float32)
+    return np.asarray(np.maximum(pixels, 0), np.float32)

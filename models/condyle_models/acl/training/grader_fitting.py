@@ -173,9 +173,7 @@ def _learn_the_familiar(
 ) -> None:
     sample = training[:: -(-len(training) // 1000)]
     with torch.no_grad():
-        features = [
-            network.embed(torch.from_numpy(inputs_of([e], architecture)))[0] for e in sample
-        ]
+        features = [network.read(torch.from_numpy(inputs_of([e], architecture)))[2] for e in sample]
     spread = LedoitWolf(store_precision=False).fit(torch.cat(features).double().numpy())
     variances, axes = np.linalg.eigh(spread.covariance_)
     network.centre = torch.from_numpy(spread.location_).float()

@@ -21,20 +21,19 @@ class GraderNetwork(nn.Module):
     centre: Tensor
     whitening: Tensor
 
-    def __init__(self, features: int, classes: int) -> None:
+    def __init__(self, features: int) -> None:
         super().__init__()
-        self.classify: nn.Module = nn.Sequential(nn.Dropout(0.1), nn.Linear(features, classes))
         self.register_buffer("centre", torch.zeros(features))
         self.register_buffer("whitening", torch.eye(features))
 
-    def embed(self, slabs: Tensor) -> tuple[Tensor, Tensor]:
-        """Features, and each slice's weight in them."""
+    def read(self, slabs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Logits, each slice's weight in them, and features that describe the slab."""
         raise NotImplementedError
 
     def forward(self, slabs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        features, weights = self.embed(slabs)
+        logits, weights, features = self.read(slabs)
         strangeness = ((features - self.centre) @ self.whitening).square().mean(1).sqrt()
-        return self.classify(features), weights, strangeness
+        return logits, weights, strangeness
 
     def load_body(self, path: Path) -> None:
         """Start from a checkpoint with a ResNet's usual names, in colour or grey."""
@@ -61,27 +60,30 @@ class AttentionGrader(GraderNetwork):
     """The first half of a ResNet-18 reads each slice, and attention weighs the slices."""
 
     def __init__(self, classes: int, pretrained: bool) -> None:
-        super().__init__(128, classes)
+        super().__init__(128)
         self.body = timm.create_model(
             BACKBONE, pretrained, in_chans=1, features_only=True, out_indices=(2,)
         )
         self.neck = nn.Sequential(convolution(128, 128, 3, stride=2), convolution(128, 128, 3))
         self.attend = nn.Sequential(nn.Linear(128, 32), nn.Tanh(), nn.Linear(32, 1))
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.classify = nn.Sequential(nn.Dropout(0.1), nn.Linear(128, classes))
+        self.to(memory_format=torch.channels_last)
 
-    def embed(self, slabs: Tensor) -> tuple[Tensor, Tensor]:
+    def read(self, slabs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         _, slices, rows, columns = slabs.shape
-        maps = self.neck(self.body(slabs.reshape(-1, 1, rows, columns))[0])
-        features = maps.mean((2, 3)).reshape(-1, slices, 128)
+        maps = self.body(slabs.reshape(-1, 1, rows, columns))[0]
+        features = self.neck(maps).mean((2, 3)).reshape(-1, slices, 128)
         weights = self.attend(features).softmax(1)
-        return (weights * features).sum(1), weights[..., 0]
+        # The last features keep little but the grade. The backbone's still hold noise and texture.
+        textures = maps.mean((2, 3)).reshape(-1, slices, 128).mean(1)
+        return self.classify((weights * features).sum(1)), weights[..., 0], textures
 
 
 class VolumeGrader(GraderNetwork):
-    """A ResNet-101 with 3D convolutions, under the two-layer head that the paper's size implies."""
+    """A ResNet-101 with 3D convolutions, and a head that brings it to the paper's size."""
 
     def __init__(self, classes: int, pretrained: bool, width: int = 64) -> None:
-        super().__init__(512, classes)
+        super().__init__(512)
         channels = tuple(width * 2**stage for stage in range(4))
         self.body = inflate(
             timm.create_model(
@@ -103,10 +105,16 @@ class VolumeGrader(GraderNetwork):
         )
         self.classify = nn.Sequential(nn.Dropout(0.5), nn.Linear(512, classes, bias=False))
 
-    def embed(self, slabs: Tensor) -> tuple[Tensor, Tensor]:
-        maps = self.body(slabs[:, None]).flatten(2)
+    def read(self, slabs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        # On the CPU, bfloat16 3D convolutions give NaN gradients for maps smaller than the kernel.
+        with torch.autocast("cpu", enabled=False):
+            maps = self.body(slabs[:, None]).flatten(2)
         features = self.neck(torch.cat([maps.amax(2), maps.mean(2)], 1))
-        return features, torch.ones_like(slabs[:, :, 0, 0]) / slabs.shape[1]
+        return (
+            self.classify(features),
+            torch.ones_like(slabs[:, :, 0, 0]) / slabs.shape[1],
+            features,
+        )
 
 
 def inflate(module: nn.Module) -> nn.Module:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -88,8 +89,8 @@ def _split(exams: Sequence[Exam], folds: int, seed: int) -> list[tuple[list[Exam
     assigned = assign_folds([e.grade for e in exams], [e.patient for e in exams], folds, seed)
     return [
         (
-            [exams[i] for i in np.flatnonzero(assigned != fold)],
-            [exams[i] for i in np.flatnonzero(assigned == fold)],
+            list(compress(exams, assigned != fold)),
+            list(compress(exams, assigned == fold)),
         )
         for fold in range(folds)
     ]

@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from condyle_models.acl.finder import Finder, Location, Spot
+from condyle_models.acl.frames import Vector
 from condyle_models.acl.grader import GRADES
 from condyle_models.acl.phantom.anatomy import Anatomy
 from condyle_models.acl.phantom.contrast import FLUID_SENSITIVE
@@ -60,7 +61,7 @@ def whole_volume(rng: np.random.Generator, anatomy: Anatomy, grade: str) -> Volu
 
 
 def phantom_volume(
-    rng: np.random.Generator, anatomy: Anatomy, grade: str, middle_mm: Pixels, field_mm: float
+    rng: np.random.Generator, anatomy: Anatomy, grade: str, middle_mm: Vector, field_mm: float
 ) -> Volume:
     """A series under a random protocol. Each slice is scanned when it is first asked for."""
     patient = draw_patient(rng, anatomy, grade, variety=rng.uniform(0.4, 1.2))
@@ -68,7 +69,7 @@ def phantom_volume(
     protocol = draw_protocol(rng, weighting, variety=rng.uniform(0.4, 1.2))
     pixel_mm, step_mm = rng.uniform(0.5, 0.75), rng.uniform(1.5, 4.4)
     positions_mm = middle_mm[0] + np.arange(-_WIDTH_MM / 2, _WIDTH_MM / 2, step_mm)
-    seed = rng.integers(2**32)
+    seed = int(rng.integers(2**32))
 
     @cache
     def section(index: int) -> Pixels:
