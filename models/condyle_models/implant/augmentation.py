@@ -3,7 +3,8 @@
 import cv2
 import numpy as np
 
-from condyle_models.implant.pose import Film
+from condyle_models.implant.crops import crop, crop_input, nudge
+from condyle_models.implant.pose import Film, Pose, shrink
 
 
 def degrade(image: Film, rng: np.random.Generator) -> Film:
@@ -20,3 +21,21 @@ def degrade(image: Film, rng: np.random.Generator) -> Film:
         image = image + (image - smooth) * rng.uniform(0.3, 1.5)
     grain = rng.standard_normal(image.shape, np.float32) * (0.025 * rng.random() ** 3)
     return np.asarray(image + grain, np.float32)
+
+
+def training_view(film: Film, pose: Pose, rng: np.random.Generator) -> Film:
+    """The classifier's input, as if the finder had erred a little and the film were a worse one."""
+    across, down = np.exp(rng.normal(0, 0.07) + rng.normal(0, 0.04, 2))
+    # Seen from the side, a head overhangs neither way, and the finder may choose either.
+    side = -1 if rng.random() < 0.1 else 1
+    shift = (rng.normal(0, 0.08), rng.normal(0, 0.08))
+    image = degrade(crop(film, pose, nudge(rng.normal(0, 0.08), (side * across, down), shift)), rng)
+    if rng.random() < 0.35:
+        small, _ = shrink(image, round(max(image.shape) * rng.uniform(0.55, 1)))
+        grey = cv2.normalize(
+            small, np.empty(0), 0, rng.uniform(100, 255), cv2.NORM_MINMAX, cv2.CV_8U
+        )
+        _, jpeg = cv2.imencode(".jpg", grey, (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(60, 96))))
+        decoded = np.asarray(cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE), np.float32) / 255
+        image = np.asarray(cv2.resize(decoded, image.shape[::-1]), np.float32)
+    return crop_input(image)

@@ -8,10 +8,10 @@ import numpy as np
 
 from condyle_models.implant.pose import Affine, Film, Pose, Window, contrast_channels, shrink
 
-Segmenter = Callable[[Film], Film]
-"""Takes `finder_input`s (n, 2, h, w) to probabilities of head and stem (n, 2, h, w)."""
+Segmenter = Callable[[Film], list[Film]]
+"""Takes `finder_input`s (n, 2, h, w) to one output, the masks of head and stem (n, 2, h, w)."""
 
-CLOSE_UP = Window(width_px=64, height_px=112, head_px=(31.5, 26), px_per_radius=(12, 12))
+CLOSE_UP = Window(width_px=64, height_px=112, head_px=(31.5, 26), px_per_radius=12)
 # The network knows heads of 4 to 20 px radius. These sizes cover a tight crop up to a whole chest.
 _SEARCH_SIZES_PX = (48, 96, 192)
 _STRIDE_PX = 16
@@ -20,7 +20,7 @@ _CANDIDATES = 4
 
 @dataclass(frozen=True)
 class Sighting:
-    """An implant found. `masks` (2, h, w) are its head and stem, as seen through `masks_to_film`."""
+    """An implant found. `masks` (2, h, w) are its head and stem, placed by `masks_to_film`."""
 
     pose: Pose
     certainty: float
@@ -41,7 +41,7 @@ def find_implant(film: Film, segment: Segmenter) -> Sighting | None:
         small, small_to_film = shrink(film, size_px)
         padding = [(0, -side % _STRIDE_PX) for side in small.shape]
         channels = finder_input(np.pad(small, padding, mode="edge"))
-        for inverted, masks in enumerate(segment(np.stack([channels, -channels]))):
+        for inverted, masks in enumerate(segment(np.stack([channels, -channels]))[0]):
             candidates.append(_measure(masks, small_to_film, bool(inverted)))
     likeliest = sorted(filter(None, candidates), key=lambda c: -c.certainty)[:_CANDIDATES]
     closer = [_look_closer(film, candidate, segment) for candidate in likeliest]
@@ -53,7 +53,7 @@ def find_implant(film: Film, segment: Segmenter) -> Sighting | None:
 
 def _look_closer(film: Film, seen: Sighting, segment: Segmenter) -> Sighting | None:
     channels = finder_input(CLOSE_UP.cut(film, seen.pose)) * (-1 if seen.inverted else 1)
-    plain, flipped = segment(np.stack([channels, channels[..., ::-1]]))
+    plain, flipped = segment(np.stack([channels, channels[..., ::-1]]))[0]
     to_film = seen.pose.to_film() @ CLOSE_UP.to_frame()
     return _measure((plain + flipped[..., ::-1]) / 2, to_film, seen.inverted)
 

@@ -12,7 +12,7 @@ def _convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
 
 
 class FinderNetwork(nn.Module):
-    """Logits of head and stem, at the size of an input whose sides are multiples of 16."""
+    """Masks of head and stem, at the size of an input whose sides are multiples of 16."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -27,7 +27,10 @@ class FinderNetwork(nn.Module):
         # Few pixels are metal.
         self.masks.bias = nn.Parameter(torch.full((2 * 4,), -3.0))
 
-    def forward(self, features: torch.Tensor) -> torch.Tensor:
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return self.logits(inputs).sigmoid()
+
+    def logits(self, features: torch.Tensor) -> torch.Tensor:
         skips = []
         for stage in self.down:
             skips.append(features)

@@ -47,9 +47,11 @@ def backdrop(
     native: bool,
 ) -> Film:
     """A square film to draw an implant into."""
-    real = cv2.resize(backgrounds[rng.integers(len(backgrounds))], (size_px, size_px))
-    share = rng.choice([1, rng.uniform(0, 0.7)], p=[0.7, 0.3] if native else [0.35, 0.65])
-    film = share * real + (1 - share) * draw_anatomy(rng, placement, size_px, with_head=native)
+    film = draw_anatomy(rng, placement, size_px, with_head=native)
+    if backgrounds:
+        real = cv2.resize(backgrounds[rng.integers(len(backgrounds))], (size_px, size_px))
+        share = rng.choice([1, rng.uniform(0, 0.7)], p=[0.7, 0.3] if native else [0.35, 0.65])
+        film = share * real + (1 - share) * film
     # Unprocessed films fade from a burnt-out chest to a black arm, and the metal fades with them.
     thickness = cv2.resize(rng.random((3, 3)), film.shape, interpolation=cv2.INTER_CUBIC).clip(0, 1)
     return np.asarray(film + (1 - film) * thickness**2 * rng.uniform(0, 0.9), np.float32)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from scipy.special import expit
+import torch
 
 from condyle_models.implant.finder import Segmenter, find_implant
 from condyle_models.implant.finder_network import FinderNetwork, mask_loss
@@ -30,23 +30,20 @@ def train_finder(
     rng = np.random.default_rng(request.seed)
     count = max(_BATCH, round(_DRAWN_SCENES * min(request.effort, 1)))
     drawn = [drawn_scene(rng, backgrounds) for _ in range(count)]
+    torch.manual_seed(request.seed)
     network = FinderNetwork()
     for number, (steps, trusted) in enumerate(_ROUNDS):
-        real = _outline(films, segmenter(network), trusted) if trusted else []
+        real = _outline(films, partial(predict, network), trusted) if trusted else []
         task = Task(
             name=f"finder-{number}",
             draw=partial(_draw, (drawn, real or drawn)),
-            loss=lambda network, inputs, masks: mask_loss(network(inputs), masks),
+            loss=lambda network, inputs, masks: mask_loss(network.logits(inputs), masks),
             fingerprint=fingerprint,
         )
         steps = max(1, round(steps * request.effort))
         schedule = Schedule(steps, learning_rate=6e-3 / (number + 1), seed=request.seed + number)
         fit(network, task, schedule, request.work)
     return network
-
-
-def segmenter(network: FinderNetwork) -> Segmenter:
-    return lambda inputs: expit(predict(network, inputs)[0])
 
 
 def _outline(films: Sequence[Film], segment: Segmenter, trusted: float) -> list[Scene]:

@@ -38,12 +38,12 @@ class Window:
     width_px: int
     height_px: int
     head_px: tuple[float, float]
-    px_per_radius: tuple[float, float]
+    px_per_radius: float
 
     def to_frame(self) -> Affine:
         """The 3 x 3 matrix that takes (x, y) in the window to the implant's frame."""
-        (x, y), (across, down) = self.head_px, self.px_per_radius
-        return np.array([[1 / across, 0, -x / across], [0, 1 / down, -y / down], [0, 0, 1]])
+        (x, y), step = self.head_px, 1 / self.px_per_radius
+        return np.array([[step, 0, -x * step], [0, step, -y * step], [0, 0, 1]])
 
     def cut(self, film: Film, pose: Pose) -> Film:
         return resample(film, pose.to_film() @ self.to_frame(), (self.width_px, self.height_px))

@@ -16,6 +16,8 @@ Points = NDArray[np.float64]
 Solids = tuple[Points, ...]
 """Point clouds, each standing for its convex hull."""
 
+MOST_HOLES = 4
+
 _RING = np.linspace(0, 2 * np.pi, 28, endpoint=False)[:, None]
 _COS, _SIN = np.cos(_RING), np.sin(_RING)
 _MEDIAL, _DISTAL, _ANTERIOR = np.eye(3)
@@ -54,7 +56,10 @@ class Design:
         def sometimes(chance: float, low: float, high: float) -> float:
             return rng.uniform(low, high) if rng.random() < chance else 0.0
 
-        shaft_mm, holes = rng.uniform(3.8, 7.5), int(rng.choice([0, 1, 2, 2, 2, 3, 3, 4, 4]))
+        shaft_mm, holes = (
+            rng.uniform(3.8, 7.5),
+            int(rng.choice([0, 1, 2, 2, 2, 3, 3, MOST_HOLES, MOST_HOLES])),
+        )
         fin_length_mm = rng.uniform(9 + 2 * holes, 24)
         return cls(
             inclination_rad=np.radians(rng.uniform(36, 52)),

@@ -9,12 +9,19 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from condyle_models.implant.pose import Film
 from condyle_models.implant.prosthesis import Design, Points, project, silhouette
-
-Film = NDArray[np.float32]
 
 # Anatomy is smooth, so it is drawn small and enlarged; metal and grain are drawn at full size.
 _ANATOMY_PX = 384
+
+COMMON_DESIGN = Design(
+    inclination_rad=0.785, head_mm=24, dome_rad=1.35, eccentricity_mm=0, gap_mm=1.5, collar_mm=17,
+    body_mm=14, body_depth_mm=2, flare_mm=20, offset_mm=6, shaft_mm=6, taper=1, length_mm=135,
+    fin_width_mm=6, fin_length_mm=18, fin_slope=0, fin_tail_mm=4, holes=4, hole_mm=1.2,
+    stagger_mm=0, medial_hole_mm=0, side_fin_mm=3,
+)  # fmt: skip
+"""A collared, flared stem with four suture holes, as on many real films."""
 
 
 @dataclass(frozen=True)
@@ -51,9 +58,16 @@ class DrawnImplant:
 
 
 def draw_shoulder(
-    rng: np.random.Generator, *, with_implant: bool = True, size_px: int = 1024
+    rng: np.random.Generator,
+    *,
+    with_implant: bool = True,
+    size_px: int = 1024,
+    design: Design | None = None,
 ) -> Film:
-    """A square frontal film of a left or right shoulder, native or with a stemmed implant."""
+    """A square frontal film of a left or right shoulder, native or with a stemmed implant.
+
+    The implant's design is random unless given, and so mostly unfamiliar to the model.
+    """
     mirrored = bool(rng.random() < 0.5)
     across = rng.uniform(0.42, 0.52)
     placement = Placement(
@@ -65,7 +79,9 @@ def draw_shoulder(
     film = draw_anatomy(rng, placement, size_px, with_head=not with_implant)
     if with_implant:
         version_deg, opacity = rng.uniform(-30, 30), rng.uniform(0.75, 0.92)
-        film = draw_implant(rng, film, placement, version_deg=version_deg, opacity=opacity).film
+        film = draw_implant(
+            rng, film, placement, version_deg=version_deg, opacity=opacity, design=design
+        ).film
     grain = rng.standard_normal(film.shape, dtype=np.float32) * np.float32(0.012) * (1.1 - film)
     return np.clip(film + grain, 0, 1).astype(np.float32)
 
@@ -78,6 +94,7 @@ def draw_implant(
     version_deg: float | None = None,
     opacity: float | None = None,
     cement: float = 0,
+    design: Design | None = None,
 ) -> DrawnImplant:
     """Draw a random implant into a copy of any film. What is not given is chosen at random.
 
@@ -93,7 +110,7 @@ def draw_implant(
     version_deg = rng.uniform(-90, 90) if version_deg is None else version_deg
     opacity = rng.uniform(0.5, 1) if opacity is None else opacity
     camera = placement.camera(version_deg, tilt_deg=rng.normal(0, 12))
-    design = Design.random(rng)
+    design = design or Design.random(rng)
     head = silhouette(design.head(), camera, film.shape)
     fins = [silhouette((fin,), camera, film.shape, holes) for fin, holes in design.fins()]
     stem = np.maximum.reduce(fins) * np.float32(rng.uniform(0.75, 1))
