@@ -114,3 +114,22 @@ def middle(outlines_mm: Array) -> Array:
 def patella_angle(flexion: float) -> float:
     """The way from the origin to the patella, which slides round the condyles as the knee bends."""
     return float(np.radians(192) - 0.72 * flexion)
+
+
+def ray_radii(outlines_mm: Array) -> Array:
+    """Where each ray meets each outline, whose points run the same way round as the rays."""
+    x, y = np.moveaxis(outlines_mm, -1, 0)
+    angles = np.maximum.accumulate(np.unwrap(np.arctan2(y, x)), axis=-1)
+    pairs = zip(angles, np.hypot(x, y), strict=True)
+    return np.stack([np.interp(RAY_ANGLES, *pair) for pair in pairs])
+
+
+def facing(pose: Pose, flexion: float) -> Facing:
+    """The side of the image that the patella is on.
+
+    Where it is nearly straight above or below the condyles, as on a film turned on its side, this
+    is the side it would be on with the femur pointing up.
+    """
+    across = pose.heading(patella_angle(flexion))[0]
+    on_right = across > 0 if abs(across) > 0.4 else pose.mirrored
+    return "right" if on_right else "left"

@@ -15,6 +15,8 @@ from condyle_models.knee.geometry import Array, Pose
 PITCH_MM = 0.5
 SLICE_MM = 1.0
 _MARGIN_MM = 14
+# Shafts are carried on past their box, so that no slanted beam sees them end.
+_RUN_ON_MM = 70
 _NOTCH_HALF_WIDTH_MM = 6
 
 
@@ -86,13 +88,14 @@ class Bone:
         cortex += np.clip((0.42 + 0.42 * shaft - wide) * 9, 0, 1) * np.sqrt(shaft)
         spongy = (1 - 0.65 * shaft) * (1 - 0.5 * wide**3)
         layers = [solid * 255 * layer for layer in (spongy, skin, np.minimum(cortex, 1))]
-        return cls(box, np.stack([layer.astype(np.uint8) for layer in layers], axis=-1))
+        tissues = np.stack([layer.astype(np.uint8) for layer in layers], axis=-1)
+        rows = round(_RUN_ON_MM / PITCH_MM)
+        return cls(box, np.pad(tissues, ((0, 0), (rows, rows), (0, 0), (0, 0)), mode="edge"))
 
     def slabs(self, beam: Beam) -> tuple[Shadow, Shadow, Shadow]:
         """The shadows of the medial, middle and lateral parts, by summing warped slices."""
         (left, right), (top, bottom) = self.box.x_mm, self.box.y_mm
-        corner_mm = np.array([left, top])
-        origin_px = (_MARGIN_MM - corner_mm) / PITCH_MM
+        origin_px = (_MARGIN_MM - np.array([left, top])) / PITCH_MM
         width, height = (
             round((n + 2 * _MARGIN_MM) / PITCH_MM) for n in (right - left, bottom - top)
         )
@@ -100,14 +103,10 @@ class Bone:
         turn = beam.matrix()
         for z, layer in zip(self.box.axes()[2].ravel(), self.tissues, strict=True):
             part = (1 + beam.spread * z) * turn[:2]
-            shift_px = (part[:, :2] @ corner_mm + part[:, 2] * z) / PITCH_MM + origin_px
-            # Replicating the border carries the shaft on past the end of the volume.
-            sums[int(z > -_NOTCH_HALF_WIDTH_MM) + int(z >= _NOTCH_HALF_WIDTH_MM)] += cv2.warpAffine(
-                layer,
-                np.column_stack([part[:, :2], shift_px]),
-                (width, height),
-                borderMode=cv2.BORDER_REPLICATE,
-            )
+            shift_px = (part[:, :2] @ (left, top - _RUN_ON_MM) + part[:, 2] * z) / PITCH_MM
+            onto_film = np.column_stack([part[:, :2], shift_px + origin_px])
+            slab = int(z > -_NOTCH_HALF_WIDTH_MM) + int(z >= _NOTCH_HALF_WIDTH_MM)
+            sums[slab] += cv2.warpAffine(layer, onto_film, (width, height))
         pose = Pose(np.column_stack([np.eye(2) / PITCH_MM, origin_px]))
         medial, centre, lateral = sums * np.float32(SLICE_MM / 255 / turn[2, 2])
         return Shadow(medial, pose), Shadow(centre, pose), Shadow(lateral, pose)

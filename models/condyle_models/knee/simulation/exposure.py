@@ -22,7 +22,7 @@ class _Canvas:
     rng: np.random.Generator
 
     def noise(self, grain_mm: float, stretch: float = 1.0) -> Array:
-        """A smooth random field of about unit strength, fading where pixels are too coarse for it."""
+        """A smooth random field of about unit strength, fading where pixels are too coarse."""
         grain_px = grain_mm * self.px_per_mm
         height, width = self.x.shape
         step = max(grain_px, 1.0)
@@ -70,7 +70,7 @@ def _bone_mm(joint: Joint, to_frame: Pose, canvas: _Canvas) -> Array:
 
     femur = lay(joint.femur)
     # Ludloff's lucent triangle, and above it the scar of the growth plate.
-    hollow = canvas.lump(rng.normal((-8, -4), 2), *rng.uniform(14, 24, 2).tolist(), 0)
+    hollow = canvas.lump(rng.normal((-8, -4), 2), rng.uniform(14, 24), rng.uniform(14, 24), 0)
     scar_mm = canvas.y + rng.uniform(4, 14) + canvas.noise(12) * 2 + canvas.x * rng.normal(0, 0.1)
     femur *= 1 - rng.uniform(0.05, 0.4) * hollow**3 + rng.uniform(-0.04, 0.1) / (1 + scar_mm**2)
     bone = femur + lay(joint.tibia) + lay(joint.patella) * rng.uniform(0.9, 1.5)
@@ -131,7 +131,7 @@ def _detect(attenuation: Array, canvas: _Canvas) -> Array:
     """The log signal of a detector, with scatter, unsharpness and quantum noise."""
     rng = canvas.rng
     primary = np.exp(-attenuation)
-    signal = primary + _haze(primary, 25 * canvas.px_per_mm) * rng.uniform(0, 0.15)
+    signal: Array = primary + _haze(primary, 25 * canvas.px_per_mm) * rng.uniform(0, 0.15)
     signal = cv2.GaussianBlur(signal, (0, 0), max(rng.uniform(0.1, 0.4) * canvas.px_per_mm, 0.3))
     grain = rng.standard_normal(signal.shape, np.float32) * rng.uniform(0.0003, 0.0022)
     return np.asarray(

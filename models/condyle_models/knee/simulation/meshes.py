@@ -41,7 +41,7 @@ class MeshKnee:
             for name, vertices in meshes.items()
             if name.endswith("_v")
         }
-        axes, origin = _femur_frame(points["femur"])
+        axes, origin = femur_frame(points["femur"])
 
         def fill(box: Box, axes: Array, origin: Array, *names: str) -> Bone:
             parts = [
@@ -105,7 +105,7 @@ def voxelise(box: Box, vertices_mm: Array, faces: Array) -> Array:
     return np.asarray(inside.reshape(z.size, y.size, rows_per_voxel, x.size).mean(axis=2))
 
 
-def _femur_frame(points: Array) -> tuple[Array, Array]:
+def femur_frame(points: Array) -> tuple[Array, Array]:
     """The scaled axes and origin in which the two condyles are superimposed."""
     down, height = _shaft_axis(points)
     end = points[height < 30]

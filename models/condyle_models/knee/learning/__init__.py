@@ -1,0 +1,1 @@
+"""What the knee networks learn from, and how. Only training imports this."""
