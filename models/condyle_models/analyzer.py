@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from threading import Lock
 from typing import cast
 
 from condyle_models.errors import UnreadableImageError
@@ -25,6 +26,7 @@ class Analyzer:
         self._options = options or {}
         self._judges: dict[str, FilmJudge | StudyJudge] = {}
         self._router: Router | None = None
+        self._loading = Lock()
 
     def warm(self, kinds: Iterable[Kind]) -> None:
         for kind in kinds:
@@ -52,6 +54,14 @@ class Analyzer:
         if analysis.picture is None and analysis.finding.pipeline:
             return replace(analysis, picture=film.picture())
         return analysis
+
+    def route_only(self, path: Path) -> Finding:
+        """The router's choice as a finding, for scoring it."""
+        try:
+            label = self._load_router().route(Radiograph.read(path)).pipeline or "other"
+        except UnreadableImageError as error:
+            return Finding.failed(str(error))
+        return Finding(status=Status.OK, label=label, scores={label: 1.0})
 
     def analyze_study(self, files: Sequence[Path]) -> list[Analysis]:
         """Judge the MR files of one study."""
@@ -81,12 +91,14 @@ class Analyzer:
         return [name for name, p in PIPELINES.items() if p.takes == kind and name in self._shelf]
 
     def _judge(self, name: str) -> FilmJudge | StudyJudge:
-        if name not in self._judges:
-            pipeline = PIPELINES[name]
-            options = self._options.get(name) or pipeline.options()
-            self._judges[name] = pipeline.load(self._shelf, options)
-        return self._judges[name]
+        with self._loading:
+            if name not in self._judges:
+                pipeline = PIPELINES[name]
+                options = self._options.get(name) or pipeline.options()
+                self._judges[name] = pipeline.load(self._shelf, options)
+            return self._judges[name]
 
     def _load_router(self) -> Router:
-        self._router = self._router or Router(self._shelf["router"])
-        return self._router
+        with self._loading:
+            self._router = self._router or Router(self._shelf["router"])
+            return self._router

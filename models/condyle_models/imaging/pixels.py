@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import imagecodecs
-import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset, uid
 from pydicom.encaps import get_frame

@@ -1,0 +1,1 @@
+"""HTTP: health and metrics for anyone, results for those with a token."""

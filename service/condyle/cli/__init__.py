@@ -1,0 +1,36 @@
+"""The `condyle` program. Commands import what they need as they run, so that help is instant."""
+
+import sys
+
+import typer
+
+from condyle.cli import analyze, demo, doctor, evaluate, models, send, serve, token, train
+from condyle_models.errors import CondyleError
+
+app = typer.Typer(
+    help="Orthopaedic imaging service: DICOM in, findings back to the PACS.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    demo.demo,
+    serve.serve,
+    analyze.analyze,
+    send.send,
+    doctor.doctor,
+    train.train,
+    evaluate.evaluate,
+):
+    app.command()(command)
+app.add_typer(token.app, name="token")
+app.add_typer(models.app, name="models")
+
+
+def main() -> None:
+    try:
+        app(prog_name="condyle")
+    except CondyleError as error:
+        print(f"condyle: {error}", file=sys.stderr)
+        sys.exit(1)

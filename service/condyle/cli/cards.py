@@ -1,0 +1,28 @@
+"""A model's card, for a person at a terminal."""
+
+from rich.table import Table
+
+from condyle.cli.terminal import console
+from condyle_models.runtime.card import Card, Figure
+
+
+def show_card(card: Card) -> None:
+    console.print(f"{card.name} {card.version}: {card.evidence}", style="bold")
+    console.print(f"{card.architecture}\nLicence: {card.licence}\nMethod: {card.method}")
+    table = Table("Figure", "Value", "95% interval", "n", "Data", "Release gate")
+    for figure in card.figures:
+        interval = "{:.3f} to {:.3f}".format(*figure.interval) if figure.interval else ""
+        cells = (f"{figure.value:.3f}", interval, str(figure.n), figure.data, _gate(figure))
+        table.add_row(figure.name, *cells)
+    console.print(table)
+    for source in card.trained_on:
+        console.print(f"Trained on {source.name} ({source.licence}): {source.credit}")
+    for gap in card.untested:
+        console.print(f"Not tested: {gap}")
+
+
+def _gate(figure: Figure) -> str:
+    if not figure.gates:
+        return ""
+    bound = f">= {figure.at_least:g}" if figure.at_least is not None else f"<= {figure.at_most:g}"
+    return f"{bound}: {'passed' if figure.passes else 'MISSED'}"

@@ -1,0 +1,29 @@
+"""Options that several commands take."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from condyle_models.errors import CondyleError
+
+Config = Annotated[
+    Path | None,
+    typer.Option("--config", metavar="FILE", envvar="CONDYLE_CONFIG", help="Settings, as TOML."),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
+Images = Annotated[
+    list[Path], typer.Argument(metavar="PATH...", help="DICOM, PNG or JPEG files, or folders.")
+]
+Bundles = Annotated[
+    list[Path] | None,
+    typer.Option("--bundle", metavar="DIR", help="Use this bundle in place of the current one."),
+]
+
+
+def check_pipeline(name: str, also: Iterable[str] = ()) -> None:
+    from condyle_models.registry import PIPELINES
+
+    if name not in (known := [*PIPELINES, *also]):
+        raise CondyleError(f"there is no pipeline {name!r}: choose from {', '.join(known)}")

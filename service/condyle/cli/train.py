@@ -1,0 +1,50 @@
+"""condyle train"""
+
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from condyle.cli.options import check_pipeline
+
+
+def train(
+    pipeline: Annotated[str, typer.Argument(help="A pipeline, or router.")],
+    data: Annotated[Path, typer.Option(exists=True, help="A label table or a data set's folder.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write the bundle.")],
+    arch: Annotated[str | None, typer.Option(metavar="NAME", help="The architecture.")] = None,
+    init_weights: Annotated[
+        Path | None, typer.Option(exists=True, help="Start from these weights.")
+    ] = None,
+    version: Annotated[str, typer.Option(help="The version on the card.")] = "1",
+    folds: Annotated[int, typer.Option(min=2, help="Folds of grouped cross-validation.")] = 5,
+    effort: Annotated[float, typer.Option(min=1e-6, help="Scales the training schedule.")] = 1.0,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    pretrained: Annotated[
+        bool, typer.Option(help="Download and start from public weights.")
+    ] = True,
+    simulated: Annotated[
+        bool, typer.Option("--simulated", help="The images are not of patients.")
+    ] = False,
+) -> None:
+    """Train, evaluate and export a bundle. Run it again to resume."""
+    from condyle.cli.cards import show_card
+    from condyle_models.training import request
+
+    check_pipeline(pipeline, also=["router"])
+    wanted = request.TrainingRequest(
+        data=data,
+        out=out.absolute(),
+        command=shlex.join(["condyle", *sys.argv[1:]]),
+        version=version,
+        arch=arch,
+        init_weights=init_weights,
+        folds=folds,
+        effort=effort,
+        seed=seed,
+        pretrained=pretrained,
+        simulated=simulated,
+    )
+    show_card(request.train(pipeline, wanted).card)

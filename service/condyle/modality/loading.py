@@ -1,0 +1,15 @@
+"""Files as the objects that a modality would send."""
+
+from pathlib import Path
+
+from pydicom import Dataset
+
+from condyle.modality.exposure import Examination, expose
+from condyle_models.imaging.files import is_picture, read_dicom, read_picture
+
+
+def load(path: Path) -> Dataset:
+    """A DICOM file as it is; a PNG or JPEG as a study of its own."""
+    if is_picture(path):
+        return expose(read_picture(path), Examination(description=path.name[:64]))
+    return read_dicom(path)

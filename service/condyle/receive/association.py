@@ -1,0 +1,91 @@
+"""Serving C-ECHO and C-STORE on an accepted association (PS3.7 9.1)."""
+
+from collections import Counter, deque
+from contextlib import suppress
+from itertools import chain
+
+from pydicom import Dataset, FileMetaDataset, uid
+from pynetdicom.dsutils import encode_file_meta
+from pynetdicom.pdu import A_RELEASE_RP
+from sqlalchemy.exc import SQLAlchemyError
+
+from condyle.receive import scheduling
+from condyle.receive.intake import Outcome, take_in
+from condyle.receive.negotiation import Proposal
+from condyle.receive.status import ObjectRefusedError, StoreStatus
+from condyle.receive.wire import Wire, WireError
+from condyle.reports.identity import IMPLEMENTATION_UID
+from condyle.site import Site
+from condyle.store.tables import Queue
+from condyle_models.imaging.kinds import KINDS
+
+_C_STORE, _C_ECHO, _RESPONSE = 0x0001, 0x0030, 0x8000
+_NO_DATA_SET = 0x0101
+
+
+class Association:
+    def __init__(self, site: Site, wire: Wire, proposal: Proposal) -> None:
+        self._site, self._wire, self._proposal = site, wire, proposal
+        self._slices: Counter[int] = Counter()
+        self._last_slice: dict[int, int] = {}
+
+    def serve(self) -> None:
+        """Accept, and answer until the peer releases."""
+        self._wire.peer_max_pdu_bytes = self._proposal.max_pdu_bytes
+        self._wire.write(self._proposal.acceptance)
+        while message := self._wire.read_command():
+            context_id, request = message
+            if context_id not in self._proposal.syntaxes:
+                raise WireError("a message uses a presentation context that was not accepted")
+            if not all(isinstance(request.get(key), int) for key in ("CommandField", "MessageID")):
+                raise WireError("a command has no type or no id")
+            response = self._answer(request, self._proposal.syntaxes[context_id])
+            self._wire.write_command(context_id, response)
+        self._wire.write(A_RELEASE_RP().encode())
+        # A sender that opens an association for each slice tells nothing by releasing it.
+        if last := [self._last_slice[study] for study, count in self._slices.items() if count > 1]:
+            with suppress(SQLAlchemyError):  # The quiet period starts the job all the same.
+                scheduling.hasten(self._site, last)
+
+    def _answer(self, request: Dataset, syntax: uid.UID) -> Dataset:
+        response = Dataset()
+        for keyword in ("AffectedSOPClassUID", "AffectedSOPInstanceUID"):
+            if keyword in request:
+                response.add(request[keyword])
+        response.CommandField = request.CommandField | _RESPONSE
+        response.MessageIDBeingRespondedTo = request.MessageID
+        response.CommandDataSetType = _NO_DATA_SET
+        response.Status = StoreStatus.SUCCESS.value
+
+        has_data = request.get("CommandDataSetType") != _NO_DATA_SET
+        pieces = self._wire.read_data_set() if has_data else iter(())
+        try:
+            if request.CommandField == _C_STORE and request.get("AffectedSOPClassUID") in [*KINDS]:
+                self._store(chain([_file_header(request, syntax)], pieces))
+            elif request.CommandField == _C_STORE:
+                self._site.metrics.objects.labels(Outcome.IGNORED).inc()
+            elif request.CommandField != _C_ECHO:
+                response.Status = StoreStatus.UNRECOGNISED_OPERATION.value
+        except ObjectRefusedError as refusal:
+            response.Status, response.ErrorComment = refusal.status.value, str(refusal)
+        deque(pieces, maxlen=0)  # The answer is due only when the whole message has been read.
+        return response
+
+    def _store(self, chunks: "chain[bytes | memoryview]") -> None:
+        instance = take_in(self._site, chunks, self._proposal.sender).instance
+        if instance and instance.queue is Queue.MR and not instance.aside:
+            self._slices[instance.study_id] += 1
+            self._last_slice[instance.study_id] = instance.id
+
+
+def _file_header(request: Dataset, syntax: uid.UID) -> bytes:
+    """What makes a data set a file (PS3.10 7.1). The data set itself is stored as it came."""
+    instance_uid = request.get("AffectedSOPInstanceUID")
+    if not isinstance(instance_uid, str) or not instance_uid:
+        raise ObjectRefusedError(StoreStatus.INVALID_INSTANCE, "AffectedSOPInstanceUID is empty")
+    meta = FileMetaDataset()
+    meta.MediaStorageSOPClassUID = request.AffectedSOPClassUID
+    meta.MediaStorageSOPInstanceUID = uid.UID(instance_uid)
+    meta.TransferSyntaxUID = syntax
+    meta.ImplementationClassUID = IMPLEMENTATION_UID
+    return bytes(128) + b"DICM" + encode_file_meta(meta)

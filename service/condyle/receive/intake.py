@@ -1,0 +1,143 @@
+"""Taking an object in, by whatever protocol it came. Success means that it is on the disk."""
+
+import filecmp
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from sqlalchemy import select
+from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session
+
+from condyle.bell import Topic
+from condyle.logs import log
+from condyle.receive import scheduling
+from condyle.receive.arrival import Arrival, read_arrival, same_patient
+from condyle.receive.status import ObjectRefusedError, StoreStatus
+from condyle.site import Site
+from condyle.store import studies
+from condyle.store.tables import Instance, Origin, Study
+
+ANOTHER_PATIENT = "it names another patient than the rest of its study"
+UID_REUSED = "its SOP Instance UID came before, with another patient or study"
+OTHER_CONTENT = "its SOP Instance UID came before, with other pixels"
+
+
+class Outcome(StrEnum):
+    STORED = "stored"
+    KEPT_ASIDE = "kept_aside"
+    DUPLICATE = "duplicate"
+    IGNORED = "ignored"
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """`instance` is the new row, where there is one."""
+
+    outcome: Outcome
+    instance: Instance | None = None
+
+
+def take_in(
+    site: Site, chunks: Iterable[bytes | memoryview], sender: str, *, fetched: bool = False
+) -> Receipt:
+    """Store a DICOM file that comes in pieces, and wake the workers.
+
+    Raises:
+        ObjectRefusedError: Nothing was stored, and `chunks` may not have been read to its end.
+    """
+    started = time.monotonic()
+    try:
+        receipt = _store(site, chunks, sender, fetched)
+    except ObjectRefusedError as refusal:
+        site.metrics.objects.labels("refused").inc()
+        log.warning("refused", sender=sender, reason=str(refusal), exc_info=refusal.__cause__)
+        raise
+    site.metrics.objects.labels(receipt.outcome).inc()
+    if instance := receipt.instance:
+        site.bell.ring(Topic.JOBS)
+        site.metrics.stage_seconds.labels("receive", instance.queue).observe(
+            time.monotonic() - started
+        )
+        if instance.aside:
+            log.warning("kept_aside", study=instance.study_id, reason=instance.aside)
+    return receipt
+
+
+def _store(site: Site, chunks: Iterable[bytes | memoryview], sender: str, fetched: bool) -> Receipt:
+    path, keep = None, False
+    try:
+        if site.images.free_bytes() < site.settings.limits.min_free_mb << 20:
+            raise ObjectRefusedError(StoreStatus.OUT_OF_RESOURCES, "the disk is nearly full")
+        name = site.images.new_name(site.now())
+        path = site.images.path(name)
+        size = _write(path, chunks, site.settings.limits.object_mb)
+        arrival = read_arrival(path, site.settings, site.now())
+        if arrival is None:
+            return Receipt(Outcome.IGNORED)
+        instance = arrival.instance
+        instance.file, instance.size_bytes, instance.sender = name, size, sender
+        if fetched:
+            instance.origin = Origin.FETCHED
+        site.images.make_durable(name)
+        with site.database.write() as session:
+            receipt = _admit(site, session, arrival)
+            # From here the file stays: a commit that reports an error may still have happened.
+            keep = receipt.instance is not None
+    except (OSError, SQLAlchemyError) as error:
+        where = "disk" if isinstance(error, OSError) else "database"
+        raise ObjectRefusedError(
+            StoreStatus.OUT_OF_RESOURCES, f"the {where} cannot be written; send again later"
+        ) from error
+    finally:
+        if path and not keep:
+            path.unlink(missing_ok=True)
+    return receipt
+
+
+def _write(path: Path, chunks: Iterable[bytes | memoryview], limit_mb: int) -> int:
+    size = 0
+    with path.open("xb") as file:
+        for chunk in chunks:
+            size += len(chunk)
+            if size > limit_mb << 20:
+                raise ObjectRefusedError(StoreStatus.PAST_LIMIT, f"larger than {limit_mb} MB")
+            file.write(chunk)
+    return size
+
+
+def _admit(site: Site, session: Session, arrival: Arrival) -> Receipt:
+    instance = arrival.instance
+    study = session.scalar(select(Study).filter_by(uid=arrival.study.uid)) or arrival.study
+    namesakes = session.scalars(select(Instance).filter_by(sop_uid=instance.sop_uid)).all()
+    if any(_same_file(site, instance, other) for other in namesakes):
+        return Receipt(Outcome.DUPLICATE)
+
+    original = next((other for other in namesakes if other.aside is None), None)
+    if not same_patient(study, arrival.study):
+        instance.aside = ANOTHER_PATIENT
+        studies.hold(study, "its images disagree about the patient")
+    elif original and original.study is not study:
+        instance.aside = UID_REUSED
+    elif original and original.file is None:
+        return Receipt(Outcome.DUPLICATE)
+    elif original:
+        instance.aside = OTHER_CONTENT
+
+    instance.study = study
+    session.add(instance)
+    session.flush()
+    if instance.aside is None:
+        scheduling.schedule(session, instance, site.settings)
+    elif instance.aside == OTHER_CONTENT:
+        scheduling.schedule_comparison(session, instance)
+    return Receipt(Outcome.KEPT_ASIDE if instance.aside else Outcome.STORED, instance)
+
+
+def _same_file(site: Site, new: Instance, old: Instance) -> bool:
+    if old.file is None or new.size_bytes != old.size_bytes:
+        return False
+    stored = site.images.path(old.file)
+    return stored.exists() and filecmp.cmp(site.images.path(new.file), stored, shallow=False)

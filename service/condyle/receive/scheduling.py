@@ -1,0 +1,89 @@
+"""When the job for a new instance falls due."""
+
+from collections.abc import Collection
+from datetime import datetime, timedelta
+
+from sqlalchemy import func, select, update
+from sqlalchemy.orm import Session
+
+from condyle.bell import Topic
+from condyle.receive.status import ObjectRefusedError, StoreStatus
+from condyle.settings import Settings
+from condyle.site import Site
+from condyle.store.tables import Instance, Job, JobKind, JobState, Origin, Queue, StudyState
+from condyle_models.imaging.pixels import MAX_FRAMES
+
+_SHARE_OF_QUIET_AFTER_RELEASE = 0.2
+
+
+def schedule(session: Session, instance: Instance, settings: Settings) -> None:
+    """A radiograph is due at once. An MR study is when it looks whole, or has gone quiet."""
+    if instance.study.state is StudyState.WITHDRAWN:
+        return
+    now = instance.received_at
+    later = now + timedelta(seconds=settings.analysis.quiet_s)
+    if instance.queue is Queue.RADIOGRAPH:
+        # A FOR PROCESSING image waits for its presentation twin, which is the one to judge.
+        session.add(_job(JobKind.FILM, instance, later if instance.for_processing else now))
+        return
+    due_at = now if _looks_whole(session, instance) else later
+    waiting = select(Job).filter_by(
+        study_id=instance.study_id, kind=JobKind.MR_STUDY, state=JobState.WAITING
+    )
+    if job := session.scalar(waiting):
+        job.due_at, job.instance_id = due_at, instance.id
+    else:
+        session.add(_job(JobKind.MR_STUDY, instance, due_at))
+
+
+def schedule_comparison(session: Session, instance: Instance) -> None:
+    """A PACS often sends a known image again in another syntax. Only decoding can tell."""
+    job = _job(JobKind.COMPARE, instance, instance.received_at)
+    job.queue, job.background = Queue.MR, True
+    session.add(job)
+
+
+def hasten(site: Site, last_slice_ids: Collection[int]) -> None:
+    """A released association hints that its studies are whole, so they wait less.
+
+    A study that has had a slice since, or that says it has more to come, waits on.
+    """
+    quiet = timedelta(seconds=site.settings.analysis.quiet_s)
+    soon = site.now() + quiet * _SHARE_OF_QUIET_AFTER_RELEASE
+    of_unknown_size = select(Instance.id).where(
+        Instance.id.in_(last_slice_ids), Instance.expected_slices.is_(None)
+    )
+    with site.database.write() as session:
+        session.execute(
+            update(Job)
+            .filter_by(state=JobState.WAITING)
+            .where(Job.instance_id.in_(of_unknown_size), Job.due_at > soon)
+            .values(due_at=soon)
+        )
+    site.bell.ring(Topic.JOBS)
+
+
+def _job(kind: JobKind, instance: Instance, due_at: datetime) -> Job:
+    return Job(
+        kind=kind,
+        queue=instance.queue,
+        study_id=instance.study_id,
+        instance_id=instance.id,
+        background=instance.origin is not Origin.LIVE,
+        created_at=instance.received_at,
+        due_at=due_at,
+    )
+
+
+def _looks_whole(session: Session, instance: Instance) -> bool:
+    """Whether every series of the study has as many slices as it said it would."""
+    sizes = select(func.count(), func.max(Instance.expected_slices)).filter_by(
+        study_id=instance.study_id, queue=Queue.MR, aside=None
+    )
+    slices, expected = session.execute(sizes.filter_by(series_uid=instance.series_uid)).one()
+    if slices > MAX_FRAMES:
+        raise ObjectRefusedError(StoreStatus.PAST_LIMIT, f"a series has over {MAX_FRAMES} slices")
+    if expected is None or slices < expected:
+        return False
+    series = session.execute(sizes.group_by(Instance.series_uid))
+    return all(expected is not None and slices >= expected for slices, expected in series)

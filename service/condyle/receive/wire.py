@@ -1,0 +1,125 @@
+"""DICOM's upper layer on a blocking socket (PS3.8 section 9 and annex E).
+
+pynetdicom encodes and decodes the PDUs and the commands. Its own reactor is not used here: that
+polls with two threads an association, and holds each object in memory before any limit can apply.
+"""
+
+import socket
+import struct
+from collections.abc import Iterator
+from enum import IntEnum
+from io import BytesIO
+
+from pydicom import Dataset
+from pynetdicom import dsutils
+
+MAX_PDU_BYTES = 1 << 22
+_BUFFER_BYTES = 1 << 18
+_MAX_CONTROL_BYTES = 1 << 18
+_PDU_HEADER = struct.Struct(">BxL")
+_PDV_HEADER = struct.Struct(">LBB")
+_IS_COMMAND, _IS_LAST = 1, 2
+
+
+class PduType(IntEnum):
+    ASSOCIATE_RQ = 1
+    P_DATA = 4
+    RELEASE_RQ = 5
+    ABORT = 7
+
+
+class WireError(Exception):
+    """The peer aborted, went silent, or broke the protocol. The association is over."""
+
+
+class Wire:
+    def __init__(self, connection: socket.socket) -> None:
+        self._connection = connection
+        self._reader = connection.makefile("rb", 8192)
+        self._buffer = memoryview(bytearray(_BUFFER_BYTES))
+        self._left_in_pdu = 0
+        self.peer_max_pdu_bytes = 0
+
+    def close(self) -> None:
+        self._reader.close()
+
+    def read_request(self) -> bytes:
+        """The A-ASSOCIATE-RQ PDU."""
+        kind, length = _PDU_HEADER.unpack(self._read(_PDU_HEADER.size))
+        if kind != PduType.ASSOCIATE_RQ or length > _MAX_CONTROL_BYTES:
+            raise WireError("the peer does not speak DICOM")
+        return _PDU_HEADER.pack(kind, length) + self._read(length)
+
+    def read_command(self) -> tuple[int, Dataset] | None:
+        """The next command with its presentation context, or None if the peer asks to release."""
+        if not self._left_in_pdu and not self._next_pdu():
+            return None
+        encoded, context_id = BytesIO(), 0
+        for context_id, piece in self._fragments(_IS_COMMAND):  # noqa: B007
+            encoded.write(piece)
+            if encoded.tell() > _MAX_CONTROL_BYTES:
+                raise WireError("a command is too long")
+        try:
+            command = dsutils.decode(encoded, True, True)
+            list(command)  # pydicom parses each element when it is first visited.
+        except Exception as error:
+            raise WireError("a command cannot be decoded") from error
+        return context_id, command
+
+    def read_data_set(self) -> Iterator[memoryview]:
+        """The data set that follows a command. Each piece is valid until the next is asked for."""
+        return (piece for _, piece in self._fragments(0))
+
+    def write_command(self, context_id: int, command: Dataset) -> None:
+        body = dsutils.encode(command, True, True)
+        assert body
+        encoded = struct.pack("<HHLL", 0, 0, 4, len(body)) + body  # Command Group Length first.
+        room = max(1, (self.peer_max_pdu_bytes or MAX_PDU_BYTES) - _PDV_HEADER.size)
+        for start in range(0, len(encoded), room):
+            piece = encoded[start : start + room]
+            flags = _IS_COMMAND | (_IS_LAST if start + room >= len(encoded) else 0)
+            item = _PDV_HEADER.pack(len(piece) + 2, context_id, flags) + piece
+            self.write(_PDU_HEADER.pack(PduType.P_DATA, len(item)) + item)
+
+    def write(self, pdu: bytes) -> None:
+        try:
+            self._connection.sendall(pdu)
+        except OSError as error:
+            raise WireError("the connection was lost") from error
+
+    def _next_pdu(self) -> bool:
+        """Enter the next P-DATA PDU. False if an A-RELEASE-RQ comes instead."""
+        kind, self._left_in_pdu = _PDU_HEADER.unpack(self._read(_PDU_HEADER.size))
+        if kind == PduType.RELEASE_RQ:
+            self._read(4)
+            return False
+        if kind != PduType.P_DATA:
+            raise WireError("the peer aborted" if kind == PduType.ABORT else "an unexpected PDU")
+        return True
+
+    def _fragments(self, is_command: int) -> Iterator[tuple[int, memoryview]]:
+        flags = 0
+        while not flags & _IS_LAST:
+            if not self._left_in_pdu and not self._next_pdu():
+                raise WireError("the peer released in the middle of a message")
+            length, context_id, flags = _PDV_HEADER.unpack(self._read(_PDV_HEADER.size))
+            self._left_in_pdu -= length + 4
+            if length < 2 or self._left_in_pdu < 0 or flags & _IS_COMMAND != is_command:
+                raise WireError("a P-DATA PDU is malformed")
+            for left in range(length - 2, 0, -_BUFFER_BYTES):
+                yield context_id, self._read(min(left, _BUFFER_BYTES))
+
+    def _read(self, count: int) -> memoryview:
+        piece = self._buffer[:count]
+        try:
+            if hasattr(socket, "TCP_QUICKACK"):
+                # A sender that has left Nagle's algorithm on waits for our delayed ACK, 40 ms.
+                self._connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+            received = self._reader.readinto(piece)
+        except TimeoutError as error:
+            raise WireError("the peer was idle for too long") from error
+        except OSError as error:
+            raise WireError("the connection was lost") from error
+        if received != count:
+            raise WireError("the connection was closed")
+        return piece

@@ -1,0 +1,1 @@
+"""A stored result as the documents that leave: SR, key image and messages."""

@@ -1,0 +1,77 @@
+"""Everything that a report says, gathered once from the database and the source's header."""
+
+from dataclasses import dataclass
+
+from pydicom import Dataset
+from sqlalchemy.orm import Session
+
+from condyle.reports.patient import patient_and_study
+from condyle.store.images import ImageFolder
+from condyle.store.tables import Picture, Result
+from condyle_models.imaging.files import read_dicom
+from condyle_models.pipeline import Pipeline, Statement
+from condyle_models.registry import PIPELINES
+
+
+@dataclass(frozen=True)
+class Report:
+    """The same result always gives the same report, so a retry is never a second one.
+
+    Attributes:
+        revises: The earlier result that was reported, and that this one corrects.
+        header: The patient and study attributes of the source, and no others.
+        picture: The evidence, as JPEG.
+    """
+
+    result: Result
+    revises: Result | None
+    pipeline: Pipeline
+    statement: Statement
+    header: Dataset
+    picture: bytes | None
+
+    @classmethod
+    def gather(cls, session: Session, images: ImageFolder, result_id: int) -> "Report":
+        result = session.get_one(Result, result_id)
+        session.refresh(result, ["study", "instance", "sources"])
+        assert result.pipeline
+        pipeline = PIPELINES[result.pipeline]
+        source = read_dicom(images.path(result.instance.file), header_only=True)
+        picture = session.get(Picture, (result.id, 0))
+        return cls(
+            result=result,
+            revises=result.last_reported(),
+            pipeline=pipeline,
+            statement=pipeline.describe(result.finding),
+            header=patient_and_study(source),
+            picture=picture.jpeg if picture else None,
+        )
+
+    @property
+    def stamps(self) -> str:
+        """What must stand before the finding wherever it is shown."""
+        return ("TEST " if self.result.test else "") + ("REVISED " if self.revises else "")
+
+    @property
+    def side(self) -> str:
+        return (self.result.side or "side not stated").capitalize()
+
+    @property
+    def description(self) -> str:
+        """The finding in the 64 characters of a series description."""
+        side = f" ({self.result.side[0].upper()})" if self.result.side else ""
+        subject = "" if self.result.label else f"{self.pipeline.title}: "
+        return f"{self.stamps}AI {subject}{self.statement.headline}{side}"[:64]
+
+    @property
+    def algorithm(self) -> tuple[str, str]:
+        """The model's name and version."""
+        model = self.result.finding.model
+        return f"Condyle {self.pipeline.name}", model.version if model else "none"
+
+    def dicom(self, part: str) -> Dataset:
+        """The part "sr" or "key_image". highdicom is imported only by processes that deliver."""
+        from condyle.reports.key_image import key_image
+        from condyle.reports.structured_report import structured_report
+
+        return {"sr": structured_report, "key_image": key_image}[part](self)

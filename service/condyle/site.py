@@ -1,0 +1,38 @@
+"""One hospital's installation, as every part of the service is handed it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Self
+
+from condyle.bell import Bell
+from condyle.metrics import Metrics
+from condyle.settings import Settings
+from condyle.store.database import Database
+from condyle.store.images import ImageFolder
+from condyle_models.errors import CondyleError
+
+
+@dataclass(frozen=True)
+class Site:
+    settings: Settings
+    database: Database
+    images: ImageFolder
+    bell: Bell = field(default_factory=Bell)
+    metrics: Metrics = field(default_factory=Metrics)
+    now: Callable[[], datetime] = lambda: datetime.now(UTC)
+
+    @classmethod
+    def open(cls, settings: Settings, *, migrate: bool = True) -> Self:
+        """Open the data folder and the database, making or upgrading them as needed."""
+        folder = settings.data_dir.absolute()
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            images = ImageFolder(folder / "images")
+        except OSError as error:
+            raise CondyleError(f"cannot use the data folder {folder}: {error.strerror}") from error
+        url = settings.database_url
+        database = Database(url.get_secret_value() if url else folder / "condyle.sqlite")
+        if migrate:
+            database.migrate()
+        return cls(settings, database, images)

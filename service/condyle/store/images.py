@@ -1,0 +1,41 @@
+"""The received files. Names are random: no path is built from a header."""
+
+import os
+import shutil
+from datetime import datetime
+from pathlib import Path
+from uuid import uuid4
+
+
+class ImageFolder:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        root.mkdir(mode=0o700, exist_ok=True)
+
+    def new_name(self, now: datetime) -> str:
+        day = self.root / f"{now:%Y-%m-%d}"
+        if not day.is_dir():
+            day.mkdir(mode=0o700, exist_ok=True)
+            _sync(self.root)
+        return f"{day.name}/{uuid4().hex}.dcm"
+
+    def path(self, name: str | None) -> Path:
+        if name is None:
+            raise FileNotFoundError("the image has been removed")
+        return self.root / name
+
+    def make_durable(self, name: str) -> None:
+        """Return once the file, and its entry in its folder, would survive a power cut."""
+        _sync(self.path(name))
+        _sync(self.path(name).parent)
+
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self.root).free
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,76 @@
+"""Deliveries: written with their result, and retried until they have arrived."""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+
+from sqlalchemy import Select, select, update
+from sqlalchemy.orm import Session
+
+from condyle.delivery.destination import DeliveryError, Destination, RefusedError
+from condyle.store.tables import Delivery, DeliveryState, Origin, Result, Study, StudyState
+
+LEASE = timedelta(minutes=2)
+LONGEST_BACK_OFF = timedelta(seconds=30)
+MOST_REFUSALS = 8
+
+
+def post(session: Session, result: Result, destinations: Iterable[Destination]) -> None:
+    """Queue a result's reports. Those of the revision it corrects stop, lest they arrive later."""
+    result.reported = True
+    if earlier := result.last_reported():
+        session.execute(
+            update(Delivery)
+            .where(Delivery.result_id == earlier.id, Delivery.state != DeliveryState.DELIVERED)
+            .values(state=DeliveryState.CANCELLED)
+        )
+    session.add_all(
+        Delivery(result=result, destination=destination.name, part=part, due_at=result.created_at)
+        for destination in destinations
+        if destination.takes(result.pipeline, result.sender, live=result.origin is Origin.LIVE)
+        for part in destination.parts(result.pipeline)
+    )
+
+
+def pending(destination: str) -> Select[Delivery]:
+    return (
+        select(Delivery)
+        .filter_by(state=DeliveryState.PENDING, destination=destination)
+        .join(Delivery.result)
+        .join(Result.study)
+        .where(Study.state == StudyState.OPEN)
+    )
+
+
+def claim(session: Session, destination: str, now: datetime) -> Delivery | None:
+    """Lease the oldest delivery that is due."""
+    due = pending(destination).where(Delivery.due_at <= now).order_by(Delivery.id)
+    if delivery := session.scalar(due.limit(1)):
+        delivery.attempts += 1
+        delivery.due_at = now + LEASE
+    return delivery
+
+
+def settle(delivery: Delivery, error: DeliveryError | None, now: datetime) -> None:
+    """Record an attempt. A peer that is away is tried for ever; one that refuses, a few times."""
+    if error is None:
+        delivery.state, delivery.delivered_at, delivery.error = DeliveryState.DELIVERED, now, None
+        return
+    delivery.error, delivery.due_at = str(error), now + back_off(delivery.attempts)
+    delivery.refusals += isinstance(error, RefusedError)
+    if delivery.refusals >= MOST_REFUSALS and delivery.state is DeliveryState.PENDING:
+        delivery.state = DeliveryState.FAILED
+
+
+def back_off(failures: int) -> timedelta:
+    return min(timedelta(seconds=1.5 ** min(failures - 1, 20)), LONGEST_BACK_OFF)
+
+
+def replay(delivery: Delivery, now: datetime) -> None:
+    """Send again, under the same UIDs. What was cancelled stays so: it is no longer true."""
+    if delivery.state in (DeliveryState.PENDING, DeliveryState.FAILED):
+        delivery.state, delivery.due_at, delivery.refusals = DeliveryState.PENDING, now, 0
+
+
+def end_all_leases(session: Session, now: datetime) -> None:
+    """For the start of the only service on a database: nobody can still be sending."""
+    session.execute(update(Delivery).filter_by(state=DeliveryState.PENDING).values(due_at=now))

@@ -1,0 +1,145 @@
+"""A child process with warm models. A decoder that crashes or hangs takes only it down."""
+
+import multiprocessing
+import os
+import signal
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from typing import Any, Self
+
+from sqlalchemy.exc import SQLAlchemyError
+
+from condyle.bell import Topic
+from condyle.logs import configure_logs, log
+from condyle.settings import Settings
+from condyle.site import Site
+from condyle.store import jobs
+from condyle.store.tables import Job, JobState, Queue
+from condyle_models.errors import CondyleError
+from condyle_workers.outcome import Outcome
+
+_LOAD_TIMEOUT_S = 300
+_MR_NICENESS = 10
+
+
+class WorkerProcess:
+    """Runs one job at a time, for one thread.
+
+    Attributes:
+        problem: Why it cannot take a job, or None once its models are warm.
+    """
+
+    def __init__(self, site: Site, queue: Queue) -> None:
+        self._site, self._queue = site, queue
+        self._child: tuple[BaseProcess, Connection] | None = None
+        self.problem: str | None = "loading its models"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._kill()
+
+    def ready(self) -> bool:
+        """Start the child if there is none, and wait for its models."""
+        if self._child and self._child[0].is_alive():
+            return True
+        self._kill()
+        # Spawned, not forked: neither threads nor a CUDA context survive a fork.
+        context = multiprocessing.get_context("spawn")
+        ours, theirs = context.Pipe()
+        arguments = (self._site.settings, self._queue, theirs)
+        child = context.Process(target=_work, args=arguments, daemon=True)
+        child.start()
+        theirs.close()
+        self._child = child, ours
+        try:
+            self.problem = self._answer(_LOAD_TIMEOUT_S)
+        except (EOFError, OSError):
+            self.problem = "it stopped while loading its models"
+        if self.problem:
+            log.error("worker_not_ready", queue=self._queue, reason=self.problem)
+            self._kill()
+        return self.problem is None
+
+    def run(self, job_id: int) -> bool:
+        """Run a job, and tell the rest of the service. False if this worker could not take it."""
+        if not self.ready():
+            return False
+        assert self._child
+        try:
+            self._child[1].send(job_id)
+            outcome: Outcome | None = self._answer(self._site.settings.analysis.timeout_s)
+        except (EOFError, OSError) as error:
+            cause = "it took too long" if isinstance(error, TimeoutError) else "the worker crashed"
+            self._kill()
+            self._free(job_id, cause)
+            return True
+        if outcome:
+            self._announce(outcome)
+        return outcome is not None
+
+    def _answer(self, timeout_s: float) -> Any:
+        assert self._child
+        if not self._child[1].poll(timeout_s):
+            raise TimeoutError
+        return self._child[1].recv()
+
+    def _kill(self) -> None:
+        if self._child:
+            child, pipe = self._child
+            self._child, self.problem = None, self.problem or "loading its models"
+            child.kill()
+            child.join()
+            child.close()
+            pipe.close()
+
+    def _free(self, job_id: int, cause: str) -> None:
+        """End the dead child's lease now, rather than wait for it to run out."""
+        self._site.metrics.attempts.labels(self._queue, "crashed").inc()
+        log.error("worker_died", job=job_id, reason=cause)
+        with self._site.database.write() as session:
+            job = session.get(Job, job_id)
+            if job and job.state is JobState.RUNNING:
+                jobs.put_back(job, self._site.now(), cause)
+
+    def _announce(self, outcome: Outcome) -> None:
+        self._site.bell.ring(Topic.RESULTS)
+        self._site.bell.ring(Topic.DELIVERIES)
+        metrics = self._site.metrics
+        name = "error" if outcome.state is JobState.WAITING else outcome.state
+        metrics.attempts.labels(self._queue, name).inc()
+        metrics.stage_seconds.labels("wait", self._queue).observe(outcome.waited_s)
+        metrics.stage_seconds.labels("analyse", self._queue).observe(outcome.took_s)
+        for found in outcome.findings:
+            metrics.results.labels(found.pipeline or "", found.status, found.label or "").inc()
+
+
+def _work(settings: Settings, queue: Queue, pipe: Connection) -> None:
+    """The child: it answers None once warm, then an outcome for each job id it is sent."""
+    for stop in (signal.SIGINT, signal.SIGTERM):  # The parent ends it, between jobs.
+        signal.signal(stop, signal.SIG_IGN)
+    configure_logs()
+    try:
+        from condyle.shelf import open_shelf
+        from condyle_models.analyzer import Analyzer
+        from condyle_workers.job import run_job
+
+        site = Site.open(settings, migrate=False)
+        analyzer = Analyzer(open_shelf(settings), settings.pipelines)
+        analyzer.warm([queue.value])
+    except CondyleError as error:
+        pipe.send(str(error))
+        return
+    if queue is Queue.MR:  # Nobody waits at a scanner for it, as a patient does for a radiograph.
+        os.nice(_MR_NICENESS)
+    pipe.send(None)
+    with suppress(EOFError, ConnectionError):
+        while True:
+            job_id, outcome = pipe.recv(), None
+            try:
+                outcome = run_job(site, analyzer, job_id)
+            except SQLAlchemyError:
+                log.exception("database_failed", job=job_id)
+            pipe.send(outcome)
