@@ -24,6 +24,7 @@ from pydantic_settings import (
     SettingsError,
 )
 
+from condyle.api.settings import Access
 from condyle.delivery.kinds import AnyDestination
 from condyle.section import AeTitle, Port, Section, ServerTls
 from condyle_models.errors import CondyleError
@@ -111,6 +112,7 @@ class Settings(BaseSettings):
     test_mode: bool = False
     dicom: Dicom = Dicom()
     http: Http = Http()
+    access: Access = Access()
     limits: Limits = Limits()
     analysis: Analysis = Analysis()
     pipelines: dict[str, SerializeAsAny[Options]] = Field(default_factory=dict)

@@ -1,0 +1,7 @@
+"""The `[access]` table: how people sign in."""
+
+from condyle.section import Section
+
+
+class Access(Section):
+    pass
