@@ -1,7 +1,9 @@
 """`condyle serve` as a process of its own, as a hospital runs it."""
 
 import json
+import os
 import subprocess
+import time
 from contextlib import contextmanager
 
 import httpx
@@ -16,6 +18,40 @@ from condyle.site import Site
 from condyle.store import tokens
 from tests.support.programs import CONDYLE, eventually
 
+_PROBE = httpx.Client(timeout=30, trust_env=False)
+
+
+class Part:
+    """One `condyle` process that answers on `url`. `variables` override its settings."""
+
+    def __init__(self, arguments, url, log, **variables):
+        self._arguments, self.url, self._log, self._variables = arguments, url, log, variables
+        self.process = None
+
+    def start(self):
+        command, environment = [*CONDYLE, *self._arguments], os.environ | self._variables
+        with self._log.open("a") as log:
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, env=environment)
+
+    def kill(self):
+        if self.process:
+            self.process.kill()
+            self.process.wait()
+
+    def get(self, path):
+        """The response, or None while nothing listens."""
+        assert self.process.poll() is None, self._log.read_text()
+        try:
+            return _PROBE.get(self.url + path)
+        except httpx.TransportError:
+            return None
+
+    def ready(self):
+        response = self.get("/readyz")
+        if not (ready := response and response.is_success):
+            time.sleep(0.1)  # Asking more often would slow its start.
+        return ready
+
 
 class Service:
     """Keyword arguments are the settings. `site` looks into its database from outside."""
@@ -29,6 +65,7 @@ class Service:
         self.site = Site.open(Settings.load(self.config))
         self.url = self.site.settings.http.url
         self.http = self.client(Role.ADMIN)
+        self.parts = [Part(["serve", "--config", self.config], self.url, self.log)]
 
     def token(self, role, room=None):
         with self.site.database.write() as session:
@@ -39,30 +76,29 @@ class Service:
         return httpx.Client(base_url=self.url, headers=headers, timeout=90, trust_env=False)
 
     def __enter__(self):
-        with self.log.open("a") as log:
-            command = [*CONDYLE, "serve", "--config", self.config]
-            self.process = subprocess.Popen(command, stdout=log, stderr=log)
         try:
-            eventually(self._ready)
+            for part in self.parts:
+                part.start()
+            for part in self.parts:
+                eventually(part.ready)
         except BaseException:
             self.kill()
             raise
         return self
 
     def __exit__(self, *_):
-        self.process.terminate()
-        self.process.wait(60)
+        for part in self.parts:
+            part.process.terminate()
+        for part in self.parts:
+            part.process.wait(60)
+
+    @property
+    def process(self):
+        return self.parts[0].process
 
     def kill(self):
-        self.process.kill()
-        self.process.wait()
-
-    def _ready(self):
-        assert self.process.poll() is None, self.log.read_text()
-        try:
-            return self.http.get("/readyz").is_success
-        except httpx.TransportError:
-            return False
+        for part in self.parts:
+            part.kill()
 
     def send(self, *datasets, room="ROOM1"):
         peer = Peer(host="127.0.0.1", port=self.port, ae_title="CONDYLE")
@@ -89,6 +125,33 @@ class Service:
             lines = response.raise_for_status().iter_lines()
             next(lines)
             yield _results_in(lines)
+
+
+class ScaledService(Service):
+    """`condyle serve` and `condyle worker`, given `broker_url` and `database_url`.
+
+    A killed worker's job waits for its lease to end, so the lease is short.
+    """
+
+    def __init__(self, folder, **settings):
+        settings["analysis"] = {"timeout_s": 30, **settings.get("analysis", {})}
+        super().__init__(folder, **settings)
+        self.worker = self.add_worker()
+
+    def add_worker(self, *arguments):
+        port = free_port()
+        command, url = ["worker", "--config", self.config, *arguments], f"http://127.0.0.1:{port}"
+        self.parts.append(Part(command, url, self.log, CONDYLE_WORKER__PORT=str(port)))
+        return self.parts[-1]
+
+    def add_replica(self):
+        """Another `condyle serve`. Its `port` takes DICOM."""
+        port, http_port = free_port(), free_port()
+        ports = {"CONDYLE_DICOM__PORT": str(port), "CONDYLE_HTTP__PORT": str(http_port)}
+        url = f"http://127.0.0.1:{http_port}"
+        self.parts.append(Part(["serve", "--config", self.config], url, self.log, **ports))
+        self.parts[-1].port = port
+        return self.parts[-1]
 
 
 def _results_in(lines, most_heartbeats=20):
