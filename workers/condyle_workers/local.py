@@ -36,5 +36,5 @@ def _turn(site: Site, queue: Queue, worker: WorkerProcess) -> float | None:
         if job_id is None:
             soonest = jobs.runnable(queue).with_only_columns(Job.due_at).order_by(Job.due_at)
             due_at = session.scalar(soonest.limit(1))
-            return due_at and (due_at - site.now()).total_seconds()
+            return (due_at - site.now()).total_seconds() if due_at else None
     return 0 if worker.run(job_id) else _PAUSE_S

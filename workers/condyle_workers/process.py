@@ -49,7 +49,7 @@ class WorkerProcess:
         # Spawned, not forked: neither threads nor a CUDA context survive a fork.
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
-        arguments = (self._site.settings, self._queue, theirs)
+        arguments = (self._site.settings, self._queue, log.get_effective_level(), theirs)
         child = context.Process(target=_work, args=arguments, daemon=True)
         child.start()
         theirs.close()
@@ -116,11 +116,11 @@ class WorkerProcess:
             metrics.results.labels(found.pipeline or "", found.status, found.label or "").inc()
 
 
-def _work(settings: Settings, queue: Queue, pipe: Connection) -> None:
+def _work(settings: Settings, queue: Queue, log_level: int, pipe: Connection) -> None:
     """The child: it answers None once warm, then an outcome for each job id it is sent."""
     for stop in (signal.SIGINT, signal.SIGTERM):  # The parent ends it, between jobs.
         signal.signal(stop, signal.SIG_IGN)
-    configure_logs()
+    configure_logs(log_level)
     try:
         from condyle.shelf import open_shelf
         from condyle_models.analyzer import Analyzer
