@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from sqlalchemy import Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from condyle.store.columns import NEVER_REUSE_IDS, Base, Id
@@ -9,7 +10,7 @@ from condyle.store.columns import NEVER_REUSE_IDS, Base, Id
 
 class AuditEntry(Base):
     __tablename__ = "audit"
-    __table_args__ = (NEVER_REUSE_IDS,)
+    __table_args__ = (Index(None, "actor", "id"), NEVER_REUSE_IDS)
 
     id: Mapped[Id]
     at: Mapped[datetime] = mapped_column(index=True)

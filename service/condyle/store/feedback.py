@@ -1,0 +1,45 @@
+"""What people said about a result. Rows are only added; the newest one stands."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from sqlalchemy import Index
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from condyle.roles import Role
+from condyle.store.columns import NEVER_REUSE_IDS, Base, Id, belongs_to
+from condyle.store.tables import Result
+
+
+class Response(StrEnum):
+    """The first two are a radiographer's, the rest a radiologist's."""
+
+    REPEATED = "repeated"
+    KEPT = "kept"
+    AGREED = "agreed"
+    CORRECTED = "corrected"
+    GRADED = "graded"
+
+
+class KeptBecause(StrEnum):
+    DIAGNOSTIC = "diagnostic"
+    PATIENT = "patient"
+    DOSE = "dose"
+    MODEL_WRONG = "model_wrong"
+
+
+class Feedback(Base):
+    __tablename__ = "feedback"
+    __table_args__ = (Index(None, "label", "id"), NEVER_REUSE_IDS)
+
+    id: Mapped[Id]
+    result_id: Mapped[int] = belongs_to("results")
+    at: Mapped[datetime]
+    actor: Mapped[str]
+    role: Mapped[Role]
+    response: Mapped[Response]
+    because: Mapped[KeptBecause | None]
+    label: Mapped[str | None]
+    note: Mapped[str] = mapped_column(default="")
+
+    result: Mapped[Result] = relationship()
