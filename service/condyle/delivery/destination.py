@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from condyle.reports.report import Report
 
 Send = Callable[["Report", str], None]
+CONNECT_TIMEOUT_S, ANSWER_TIMEOUT_S = 5, 30
 
 
 class DeliveryError(Exception):
@@ -61,6 +62,25 @@ class Destination(Section):
     @abstractmethod
     def echo(self, own_ae_title: str) -> None:
         """Reach the peer without sending a report, or raise `DeliveryError`."""
+
+
+class Record(Destination):
+    """A worklist or a patient's record.
+
+    A verdict for the room is about an exposure that may be discarded, so it goes there only where
+    `pipelines` names it.
+    """
+
+    alerts: ClassVar[bool] = True
+
+    def takes(self, pipeline: str | None, sender: str, *, live: bool) -> bool:
+        stays_in_room = pipeline and PIPELINES[pipeline].for_room and self.pipelines is None
+        return not stays_in_room and super().takes(pipeline, sender, live=live)
+
+    @staticmethod
+    def require_patient_id(report: Report) -> None:
+        if not report.header.PatientID:
+            raise RefusedError("the images have no Patient ID to file the result under")
 
 
 class Archive(Destination):

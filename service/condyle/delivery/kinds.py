@@ -5,5 +5,6 @@ from typing import Annotated
 from pydantic import Field
 
 from condyle.delivery.dicom import DicomDestination
+from condyle.delivery.hl7 import Hl7Destination
 
-AnyDestination = Annotated[DicomDestination, Field(discriminator="kind")]
+AnyDestination = Annotated[DicomDestination | Hl7Destination, Field(discriminator="kind")]

@@ -11,12 +11,16 @@ from pynetdicom.association import Association
 from pynetdicom.presentation import PresentationContext
 from pynetdicom.status import STORAGE_SERVICE_CLASS_STATUS, code_to_category
 
-from condyle.delivery.destination import DeliveryError, RefusedError
+from condyle.delivery.destination import (
+    ANSWER_TIMEOUT_S,
+    CONNECT_TIMEOUT_S,
+    DeliveryError,
+    RefusedError,
+)
 from condyle.reports.identity import IMPLEMENTATION_UID
 from condyle.section import AeTitle, ClientTls, Port, Section
 
 _VERIFICATION = "1.2.840.10008.1.1"
-_CONNECT_TIMEOUT_S, _ANSWER_TIMEOUT_S = 5, 30
 
 
 class Peer(Section):
@@ -32,8 +36,8 @@ class Peer(Section):
         """An association. `options` go to pynetdicom's `AE.associate`."""
         entity = AE(own_ae_title)
         entity.implementation_class_uid = IMPLEMENTATION_UID
-        entity.connection_timeout = _CONNECT_TIMEOUT_S
-        entity.acse_timeout = entity.dimse_timeout = _ANSWER_TIMEOUT_S
+        entity.connection_timeout = CONNECT_TIMEOUT_S
+        entity.acse_timeout = entity.dimse_timeout = ANSWER_TIMEOUT_S
         handlers = [(evt.EVT_CONN_OPEN, _tune), *options.pop("evt_handlers", ())]
         where = f"{self.ae_title} at {self.host}:{self.port}"
         try:
@@ -92,4 +96,4 @@ def _tune(event: evt.Event) -> None:
     connection = event.assoc.dul.socket.socket
     assert connection
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    connection.settimeout(_ANSWER_TIMEOUT_S)
+    connection.settimeout(ANSWER_TIMEOUT_S)
