@@ -6,7 +6,7 @@ from pydantic import PositiveFloat, PositiveInt
 
 from condyle_models.pipeline import Options
 
-_ANY = float("inf")
+_ANY = 1e6  # Finite, since JSON has no infinity.
 
 
 class Sequence(Options):

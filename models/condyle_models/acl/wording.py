@@ -32,6 +32,8 @@ def state(finding: Finding) -> Statement:
     if extent:
         evaluations.append((_EXTENT, extent))
     details = ["Scores: " + ", ".join(f"{label} {p:.0%}" for label, p in finding.scores.items())]
+    if urgency is not Urgency.NORMAL and finding.scores.get("normal", 0) > 0.5:
+        details.append("Flagged although normal scores highest: the threshold favours sensitivity")
     if images := finding.attributes.get("key_images"):
         series = finding.attributes.get("series_number")
         details.append(f"Key images {images}" + (f" of series {series}" if series else ""))

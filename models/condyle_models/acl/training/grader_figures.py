@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy.stats import rankdata
 
 from condyle_models.runtime.card import Figure
-from condyle_models.training.statistics import bootstrap
+from condyle_models.training.statistics import bootstrap, share
 
 SENSITIVITY = 0.9
 SPECIFICITY = 0.8
@@ -59,7 +59,10 @@ def grader_figures(
         def statistic(cases: NDArray[np.intp]) -> float:
             return float(hits[cases][among[cases]].mean()) if among[cases].any() else np.nan
 
-        return measure(name, statistic, int(among.sum()), at_least)
+        figure = measure(name, statistic, int(among.sum()), at_least)
+        # With few errors or none, the bootstrap shrinks to a point; Wilson's interval does not.
+        ends = (*(figure.interval or ()), *(share(name, hits[among], data).interval or ()))
+        return figure.model_copy(update={"interval": (min(ends), max(ends)) if ends else None})
 
     def area(name: str, score: NDArray[np.float64], positive: NDArray[np.bool_]) -> Figure:
         def statistic(cases: NDArray[np.intp]) -> float:

@@ -25,7 +25,7 @@ from condyle_models.training.statistics import fit_temperature
 from condyle_models.training.trainer import Schedule, Task, fit, predict
 
 _BATCH = 8
-_STRANGENESS_MARGIN = 1.5
+_STRANGENESS_MARGIN = 1.25
 
 
 @dataclass(frozen=True)
