@@ -1,16 +1,24 @@
 """Sets the router's threshold, and measures a bundle on films that it has not met."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from condyle_models.imaging.radiograph import Radiograph
 from condyle_models.routing.corpus import Specimen, read_film
-from condyle_models.routing.lessons import Subject, staged, whole
+from condyle_models.routing.lessons import (
+    OTHER_JOINTS,
+    Subject,
+    other_joint,
+    sort_into_pools,
+    staged,
+    whole,
+)
 from condyle_models.routing.router import LABELS, OTHER, Router
 from condyle_models.runtime.card import Figure
 from condyle_models.training.statistics import share
@@ -18,6 +26,17 @@ from condyle_models.training.statistics import share
 MAX_ROUTED, MAX_MISSED = 0.01, 0.05
 _AIMED_MISSED = 0.03
 _THRESHOLDS = np.arange(50, 96) / 100
+_CLOSE_UPS = 4
+_CHANGES: dict[str, Callable[[NDArray[Any]], NDArray[Any]]] = {
+    "enlarged to 3,000 px": lambda grey: cv2.resize(
+        grey, [n * 3000 // max(grey.shape) for n in grey.shape[::-1]]
+    ),
+    "framed 1.6 times as wide": lambda grey: np.pad(
+        grey, [(n * 3 // 10,) * 2 for n in grey.shape], "linear_ramp"
+    ),
+    "turned a quarter": np.rot90,
+    "inverted": lambda grey: 255 - grey,
+}
 
 Data = Literal["real", "simulated"]
 
@@ -40,7 +59,7 @@ def restaged(subjects: Iterable[Subject], seed: int) -> Iterable[Radiograph]:
 
 
 def measure(router: Router, subjects: Sequence[Subject], data: Data) -> list[Figure]:
-    """The release gate, its errors by subject, and the same films restaged."""
+    """The release gate, its errors by subject, and the same films made harder."""
     specimens = [subject.specimen for subject in subjects]
     own = np.array([specimen.case.label != OTHER for specimen in specimens])
     wrong = _errors(router, specimens, (read_film(s.case.file) for s in specimens))
@@ -57,6 +76,8 @@ def measure(router: Router, subjects: Sequence[Subject], data: Data) -> list[Fig
         *figures,
         share("other films routed, restaged", wrong[~own], "simulated"),
         share("own films missed, restaged", wrong[own], "simulated"),
+        *_changed(router, [subjects[i] for i in np.flatnonzero(own).tolist()]),
+        *_close_ups(router, subjects),
     ]
 
 
@@ -64,6 +85,23 @@ def share_routed(name: str, router: Router, files: Iterable[Path]) -> Figure:
     """Of real images that belong to no pipeline, how many are sent to one."""
     routes = (router.route(read_film(file)) for file in files)
     return share(name, [route.pipeline is not None for route in routes], "real")
+
+
+def _changed(router: Router, subjects: Sequence[Subject]) -> Iterable[Figure]:
+    specimens = [subject.specimen for subject in subjects]
+    for name, change in _CHANGES.items():
+        films = (Radiograph.from_array(change(subject.grey)) for subject in subjects)
+        yield share(f"own films missed, {name}", _errors(router, specimens, films), "simulated")
+
+
+def _close_ups(router: Router, subjects: Sequence[Subject]) -> Iterable[Figure]:
+    """Real metal is rare in the test films, and most of their joints are framed wide."""
+    rng, pools = np.random.default_rng(0), sort_into_pools(subjects)
+    for kind in OTHER_JOINTS:
+        if joints := pools[kind] * _CLOSE_UPS:
+            films = (staged(rng, partial(other_joint, subject=joint)) for joint in joints)
+            wrong = _errors(router, [joint.specimen for joint in joints], films)
+            yield share(f"routed, restaged close up: {kind.replace('_', ' ')}", wrong, "simulated")
 
 
 def _subject(specimen: Specimen) -> str:

@@ -23,7 +23,7 @@ from condyle_models.routing.staging import Field, cut, log_uniform, random_field
 _MIDDLE = Joint("", 0.5, 0.5)
 _FIXATION = (metal.plate, metal.plate, metal.nail, metal.screws)
 # For each joint: its share of a batch, how often metal is drawn into it, and which.
-_OTHER_JOINTS: dict[str, tuple[float, float, tuple[metal.Device, ...]]] = {
+OTHER_JOINTS: dict[str, tuple[float, float, tuple[metal.Device, ...]]] = {
     "frontal_knee": (7, 0.2, (metal.knee_prosthesis, metal.knee_prosthesis, *_FIXATION)),
     "skyline_knee": (1.5, 0, ()),
     "elbow": (5, 0.2, _FIXATION),
@@ -110,7 +110,8 @@ def whole(rng: Generator, subject: Subject) -> Film:
     return _framed(rng, subject.film, rng.uniform(0.9, 1.15), reflect=False)
 
 
-def _real_lessons(subjects: Sequence[Subject]) -> list[Lesson]:
+def sort_into_pools(subjects: Sequence[Subject]) -> dict[str, list[Subject]]:
+    """The subjects by label, by kind of joint, and by what an other film is about."""
     pools: dict[str, list[Subject]] = defaultdict(list)
     for subject in subjects:
         specimen = subject.specimen
@@ -125,7 +126,11 @@ def _real_lessons(subjects: Sequence[Subject]) -> list[Lesson]:
                 pools[joint.kind].append(marked)
         if specimen.case.label == OTHER:
             pools[f"about {specimen.subject}"].append(subject)
+    return pools
 
+
+def _real_lessons(subjects: Sequence[Subject]) -> list[Lesson]:
+    pools = sort_into_pools(subjects)
     knees = [*pools["lateral_knee"], *pools["paired_knee"]]
     plan: list[tuple[str, float, list[Subject], Callable[[Generator, Subject], Film]]] = [
         (IMPLANT, 19, pools[IMPLANT], whole),
@@ -137,7 +142,7 @@ def _real_lessons(subjects: Sequence[Subject]) -> list[Lesson]:
         (OTHER, 2, knees, partial(_two_views, beside=knees + pools["frontal_knee"])),
         (OTHER, 14 if knees else 40, pools[OTHER], _anything),
     ]
-    plan += [(OTHER, rule[0], pools[kind], _other_joint) for kind, rule in _OTHER_JOINTS.items()]
+    plan += [(OTHER, rule[0], pools[kind], other_joint) for kind, rule in OTHER_JOINTS.items()]
     plan += [(OTHER, 1.2, pools[name], _anything) for name in pools if name.startswith("about")]
     return [
         Lesson(label, share, partial(_pick, pool, _chances(pool), show))
@@ -209,8 +214,9 @@ def _anything(rng: Generator, subject: Subject) -> Film:
     return _around(rng, subject, _with_metal(rng, subject, subject.film, 0.2, _FIXATION), 140)
 
 
-def _other_joint(rng: Generator, subject: Subject) -> Film:
-    _, chance, devices = _OTHER_JOINTS[subject.joint.kind]
+def other_joint(rng: Generator, subject: Subject) -> Film:
+    """A field around a joint that belongs to no pipeline, often with metal drawn into it."""
+    _, chance, devices = OTHER_JOINTS[subject.joint.kind]
     film = _with_metal(rng, subject, subject.film, chance, devices)
     if subject.joint.kind == "elbow" and rng.random() < 0.3:  # Or the warp would mean a knee.
         film = straighten(film, subject.joint_px, rng.uniform(20, 70))

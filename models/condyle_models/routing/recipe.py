@@ -55,7 +55,7 @@ _PUBLIC_UNTESTED = (
     "reverse and stemless shoulder implants",
     "lateral knees with a prosthesis",
     "real plates and nails in the shoulder, beyond a handful",
-    "fluoroscopy and photographs of films",
+    "photographs of films",
 )
 
 
