@@ -4,10 +4,11 @@ from datetime import date, datetime
 from enum import StrEnum
 from uuid import UUID, uuid4, uuid5
 
-from sqlalchemy import BigInteger, ForeignKey, Index
+from sqlalchemy import BigInteger, ForeignKey, Index, String
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from condyle.store.columns import NEVER_REUSE_IDS, Base, Id, belongs_to
+from condyle.store.names import search_key
 from condyle_models.finding import Finding, Status
 
 
@@ -62,6 +63,12 @@ class Study(Base):
     patient_id: Mapped[str] = mapped_column(index=True)
     patient_issuer: Mapped[str]
     patient_name: Mapped[str]
+    # Compared byte by byte, so that the index serves a search for the start of a name.
+    name_key: Mapped[str] = mapped_column(
+        String().with_variant(String(collation="C"), "postgresql"),
+        index=True,
+        default=lambda context: search_key(context.get_current_parameters()["patient_name"]),
+    )
     birth_date: Mapped[date | None]
     accession: Mapped[str] = mapped_column(index=True)
     description: Mapped[str]
@@ -101,7 +108,7 @@ class Instance(Base):
     exposure: Mapped[str]
     derived_from_uid: Mapped[str]
     expected_slices: Mapped[int | None]
-    aside: Mapped[str | None]
+    aside: Mapped[str | None] = mapped_column(index=True)
 
     study: Mapped[Study] = relationship()
 
@@ -143,7 +150,7 @@ class Result(Base):
     __table_args__ = (
         Index(None, "sender", "id"),
         Index(None, "pipeline", "id"),
-        Index(None, "urgency", "id"),
+        Index(None, "pipeline", "reviewed", "superseded", "urgency", "id"),
         NEVER_REUSE_IDS,
     )
 
@@ -164,6 +171,8 @@ class Result(Base):
     shadow: Mapped[Finding | None]
     test: Mapped[bool]
     reported: Mapped[bool] = mapped_column(default=False)
+    reviewed: Mapped[bool] = mapped_column(default=False)
+    key_slice: Mapped[int | None]
     superseded: Mapped[bool] = mapped_column(default=False)
     revision: Mapped[int] = mapped_column(default=1)
     predecessor_id: Mapped[int | None] = mapped_column(ForeignKey("results.id"), index=True)
