@@ -27,6 +27,11 @@ def upgrade() -> None:
         sa.Column("patient_id", sa.String(), nullable=False),
         sa.Column("patient_issuer", sa.String(), nullable=False),
         sa.Column("patient_name", sa.String(), nullable=False),
+        sa.Column(
+            "name_key",
+            sa.String().with_variant(sa.String(collation="C"), "postgresql"),
+            nullable=False,
+        ),
         sa.Column("birth_date", sa.Date(), nullable=True),
         sa.Column("accession", sa.String(), nullable=False),
         sa.Column("description", sa.String(), nullable=False),
@@ -39,6 +44,7 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_studies_accession"), "studies", ["accession"], unique=False)
+    op.create_index(op.f("ix_studies_name_key"), "studies", ["name_key"], unique=False)
     op.create_index(op.f("ix_studies_patient_id"), "studies", ["patient_id"], unique=False)
     op.create_index(op.f("ix_studies_received_at"), "studies", ["received_at"], unique=False)
     op.create_index(op.f("ix_studies_state"), "studies", ["state"], unique=False)
@@ -116,6 +122,7 @@ def upgrade() -> None:
         sa.UniqueConstraint("file", name=op.f("uq_instances_file")),
         sqlite_autoincrement=True,
     )
+    op.create_index(op.f("ix_instances_aside"), "instances", ["aside"], unique=False)
     op.create_index(op.f("ix_instances_received_at"), "instances", ["received_at"], unique=False)
     op.create_index(op.f("ix_instances_sop_uid"), "instances", ["sop_uid"], unique=False)
     op.create_index(op.f("ix_instances_study_id"), "instances", ["study_id"], unique=False)
@@ -194,6 +201,8 @@ def upgrade() -> None:
         sa.Column("shadow", sa.JSON(), nullable=True),
         sa.Column("test", sa.Boolean(), nullable=False),
         sa.Column("reported", sa.Boolean(), nullable=False),
+        sa.Column("reviewed", sa.Boolean(), nullable=False),
+        sa.Column("key_slice", sa.Integer(), nullable=True),
         sa.Column("superseded", sa.Boolean(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("predecessor_id", sa.Integer(), nullable=True),
@@ -219,11 +228,16 @@ def upgrade() -> None:
     op.create_index(op.f("ix_results_created_at"), "results", ["created_at"], unique=False)
     op.create_index(op.f("ix_results_instance_id"), "results", ["instance_id"], unique=False)
     op.create_index(op.f("ix_results_pipeline_id"), "results", ["pipeline", "id"], unique=False)
+    op.create_index(
+        op.f("ix_results_pipeline_reviewed_superseded_urgency_id"),
+        "results",
+        ["pipeline", "reviewed", "superseded", "urgency", "id"],
+        unique=False,
+    )
     op.create_index(op.f("ix_results_predecessor_id"), "results", ["predecessor_id"], unique=False)
     op.create_index(op.f("ix_results_repeat_of_id"), "results", ["repeat_of_id"], unique=False)
     op.create_index(op.f("ix_results_sender_id"), "results", ["sender", "id"], unique=False)
     op.create_index(op.f("ix_results_study_id"), "results", ["study_id"], unique=False)
-    op.create_index(op.f("ix_results_urgency_id"), "results", ["urgency", "id"], unique=False)
     op.create_table(
         "deliveries",
         sa.Column("id", sa.Integer(), nullable=False),
