@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.orthanc import Orthanc
+from tests.support.servers import postgres  # noqa: F401
 from tests.support.sites import open_site
 
 

@@ -30,6 +30,8 @@ def analyze_files(
         kind = "radiograph" if header is None else kind_of(header)
         if kind is None:
             reason = "neither a radiograph nor an MR image"
+        elif header is None and pipeline and PIPELINES[pipeline].takes == "mr":
+            return analyzer.analyze_study([path])[0]  # A single slice, saved as a picture.
         elif pipeline and PIPELINES[pipeline].takes != kind:
             reason = f"the {pipeline} pipeline does not take this kind of image"
         elif header and kind == "mr":

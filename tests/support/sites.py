@@ -60,6 +60,9 @@ def finding(pipeline, label, confidence=0.97):
     labels = [one for one in PIPELINES[pipeline].labels if one != "tear"]
     rest = (1 - confidence) / (len(labels) - 1)
     offsets = {"posterior_offset_mm": 14.2 if label == "reject" else 1.5, "distal_offset_mm": 2.1}
+    offsets |= {"rotation_deg": offsets["posterior_offset_mm"] * 1.2, "tilt_deg": 2.5}
+    facts = {"facing": "left", "scale": "detector"}
+    facts |= {} if label == "accept" else {"faults": "rotation"}
     return Finding(
         pipeline=pipeline,
         status="ok" if label else "abstained",
@@ -67,6 +70,7 @@ def finding(pipeline, label, confidence=0.97):
         confidence=confidence if label else None,
         scores={one: confidence if one == label else rest for one in labels} if label else {},
         measurements=offsets if pipeline == "knee" else {},
+        attributes=facts if pipeline == "knee" else {},
         reason=None if label else "too unsure",
         model=ModelReference(name=pipeline, version="1", evidence="validated"),
     )

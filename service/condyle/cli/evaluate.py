@@ -24,6 +24,7 @@ def evaluate(
     from condyle.settings import Settings
     from condyle.shelf import open_shelf
     from condyle_models.analyzer import Analyzer
+    from condyle_models.registry import PIPELINES
     from condyle_models.runtime.network import usable_cpus
     from condyle_models.scoring import judge, score
     from condyle_models.training.table import read_cases
@@ -31,7 +32,8 @@ def evaluate(
     check_pipeline(pipeline, also=["router"])
     settings = Settings.load(config)
     shelf = open_shelf(settings, bundle or (), threads=1)
-    cases = read_cases(data, shelf[pipeline].card.labels)
+    labels = PIPELINES[pipeline].labels if pipeline in PIPELINES else shelf[pipeline].card.labels
+    cases = read_cases(data, labels)
     judge_case = partial(judge, Analyzer(shelf, settings.pipelines), pipeline)
     with progress_bar() as progress, ThreadPoolExecutor(usable_cpus()) as pool:
         judged = list(

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -46,7 +47,8 @@ def send(
             "give --to as AE@HOST:PORT, such as CONDYLE@127.0.0.1:11112; "
             "an AE title has up to 16 characters"
         ) from error
-    files, names, sent = find_images(paths), {}, 0
+    files, sent = find_images(paths), 0
+    names: dict[int, Path] = {}
 
     def readable() -> Iterator[Dataset]:
         for path in progress.track(files, description="Sending"):

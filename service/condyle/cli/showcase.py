@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+import hl7
 from pydicom import Dataset
 from sqlalchemy import select
 
@@ -17,6 +18,7 @@ from condyle.delivery.peer import Peer
 from condyle.logs import configure_logs
 from condyle.modality import loading, sender
 from condyle.modality.pacs import SmallPacs
+from condyle.modality.ris import SmallRis
 from condyle.modality.simulated import simulated_studies
 from condyle.roles import Role
 from condyle.settings import Settings
@@ -35,7 +37,8 @@ def run_showcase(paths: Sequence[Path], *, stay: bool) -> None:
     with ExitStack() as parts:
         folder = Path(parts.enter_context(tempfile.TemporaryDirectory(prefix="condyle-demo-")))
         pacs = parts.enter_context(SmallPacs())
-        site = Site.open(_settings(folder, pacs))
+        ris = parts.enter_context(SmallRis())
+        site = Site.open(_settings(folder, pacs, ris))
         parts.enter_context(running(site))
         dicom = site.settings.dicom
         address = f"{dicom.ae_title}@{dicom.host}:{dicom.port}"
@@ -46,7 +49,7 @@ def run_showcase(paths: Sequence[Path], *, stay: bool) -> None:
             if problem:
                 console.print(f"An image was not taken: {problem}")
         _wait_until_idle(site)
-        _show_results(site, pacs)
+        _show_results(site, pacs, ris)
         with site.database.write() as session:
             token = tokens.issue(session, Role.ADMIN, "demo", None, site.now())
         url = site.settings.http.url
@@ -58,15 +61,24 @@ def run_showcase(paths: Sequence[Path], *, stay: bool) -> None:
             console.print("Stopping. Run with --stay to keep the service up.")
 
 
-def _settings(folder: Path, pacs: SmallPacs) -> Settings:
+def _settings(folder: Path, pacs: SmallPacs, ris: SmallRis) -> Settings:
     """Validated without the environment: a site's CONDYLE_* variables must not reach the demo."""
-    destination = {"host": "127.0.0.1", "port": pacs.port, "ae_title": "DEMO_PACS"}
+    loopback = {"host": "127.0.0.1"}
     return Settings.given(
         data_dir=folder,
         test_mode=True,
         dicom={"port": free_port()},
         http={"port": free_port()},
-        destinations=[{"name": "pacs", "kind": "dicom", **destination}],
+        destinations=[
+            {
+                "name": "pacs",
+                "kind": "dicom",
+                "port": pacs.port,
+                "ae_title": "DEMO_PACS",
+                **loopback,
+            },
+            {"name": "ris", "kind": "hl7", "port": ris.port, **loopback},
+        ],
     )
 
 
@@ -96,7 +108,7 @@ def _wait_until_idle(site: Site) -> None:
     raise CondyleError("the demo's studies were not finished in time: try `condyle doctor`")
 
 
-def _show_results(site: Site, pacs: SmallPacs) -> None:
+def _show_results(site: Site, pacs: SmallPacs, ris: SmallRis) -> None:
     with site.database.read() as session:
         for study in session.scalars(select(Study).order_by(Study.id)):
             console.rule(f"{study.patient_name}  {study.description}", align="left")
@@ -108,3 +120,6 @@ def _show_results(site: Site, pacs: SmallPacs) -> None:
                 if report.StudyInstanceUID == study.uid:
                     kind = "SR" if report.Modality == "SR" else "key image"
                     console.print(f"The PACS received {kind}: {report.SeriesDescription}")
+            for message in map(hl7.parse, ris.received):
+                if message["OBR.18"] == study.accession:
+                    console.print(f"The RIS received HL7: {message['OBX.5']}")

@@ -6,20 +6,23 @@ import numpy as np
 from pydicom import Dataset
 
 from condyle.modality.exposure import Examination, expose
-from condyle_models.implant.simulation import draw_shoulder
+from condyle_models.acl.phantom.study import draw_study
+from condyle_models.implant.simulation import COMMON_DESIGN, draw_shoulder
 from condyle_models.knee.simulation import draw_knee
 
 
 def simulated_studies() -> Iterator[Dataset]:
-    """A knee that is rotated and then repeated well, and a shoulder with and without an implant."""
+    """A rotated knee and its good repeat, shoulders with and without an implant, and an MR."""
     knee = _examination("Knee", "Lateral knee")
     yield simulated_knee(knee, posterior_offset_mm=15)
     yield simulated_knee(knee, posterior_offset_mm=1)
     yield simulated_shoulder(_examination("Implant", "Shoulder with an implant"))
     yield simulated_shoulder(_examination("Shoulder", "Native shoulder"), with_implant=False)
+    slices = simulated_mr(_examination("Ligament", "Knee MR, torn ACL, in shuffled order"))
+    yield from (slices[index] for index in np.random.default_rng(0).permutation(len(slices)))
 
 
-def simulated_knee(examination: Examination, posterior_offset_mm: float, seed: int = 0) -> Dataset:
+def simulated_knee(examination: Examination, posterior_offset_mm: float, seed: int = 1) -> Dataset:
     knee = draw_knee(
         np.random.default_rng(seed),
         posterior_offset_mm=posterior_offset_mm,
@@ -30,10 +33,17 @@ def simulated_knee(examination: Examination, posterior_offset_mm: float, seed: i
 
 
 def simulated_shoulder(
-    examination: Examination, seed: int = 0, *, with_implant: bool = True
+    examination: Examination, seed: int = 6, *, with_implant: bool = True
 ) -> Dataset:
-    film = draw_shoulder(np.random.default_rng(seed), with_implant=with_implant)
+    film = draw_shoulder(
+        np.random.default_rng(seed), with_implant=with_implant, design=COMMON_DESIGN
+    )
     return _marked(expose(film, examination, laterality="L"))
+
+
+def simulated_mr(examination: Examination, grade: str = "complete") -> list[Dataset]:
+    slices = draw_study(np.random.default_rng(0), grade=grade, side="right")
+    return [_marked(examination.stamp(dataset)) for dataset in slices]
 
 
 def _examination(name: str, description: str) -> Examination:

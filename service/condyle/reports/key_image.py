@@ -36,8 +36,8 @@ def key_image(report: Report) -> Dataset:
         study_instance_uid=report.header.StudyInstanceUID,
         **new_series(report, "key_image"),
     )
-    image.PatientOrientation = None  # highdicom demands one, and a captioned picture has none.
-    image.Laterality = result.side[0].upper() if result.side else None
+    image.PatientOrientation = []  # highdicom demands one, and a captioned picture has none.
+    image.Laterality = result.side[0].upper() if result.side else ""
     image.Modality = "OT"
     image.ImageType = ["DERIVED", "SECONDARY"]
     image.BurnedInAnnotation = "NO"  # PS3.3 C.7.6.1: nothing in the pixels identifies the patient.

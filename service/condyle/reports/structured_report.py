@@ -1,22 +1,15 @@
 """A Comprehensive 3D SR on TID 1500: preliminary and unverified."""
 
-from collections.abc import Iterator
-
 from highdicom import sr
 from pydicom import Dataset, uid
 
-from condyle.reports.identity import DEVICE_UID, MANUFACTURER, NOT_REVIEWED
+from condyle.reports import observations
+from condyle.reports.identity import DEVICE_UID, MANUFACTURER
 from condyle.reports.report import Report
 from condyle.reports.series import complete, new_series, source_stand_in, stand_in
-from condyle_models.pipeline import Code, Measurement
+from condyle_models.pipeline import Code
 
-PRIVATE_SCHEME = "99CONDYLE"
-NO_RESULT = Code("NO-RESULT", PRIVATE_SCHEME, "No result")
-_CERTAINTY = Code("111012", "DCM", "Certainty of Finding")
-_PERCENT = Code("%", "UCUM", "percent")
-_COMMENT = Code("121106", "DCM", "Comment")
 _OBSERVER_IS_DEVICE = Code("121007", "DCM", "Device")
-_SIDES = {"left": Code("7771000", "SCT", "Left"), "right": Code("24028007", "SCT", "Right")}
 _PROCEDURES = {
     "radiograph": Code("363680008", "SCT", "Radiographic imaging procedure"),
     "mr": Code("113091000", "SCT", "Magnetic resonance imaging"),
@@ -45,7 +38,7 @@ def structured_report(report: Report) -> Dataset:
         **new_series(report, "sr"),
     )
     scheme = Dataset()
-    scheme.CodingSchemeDesignator = PRIVATE_SCHEME
+    scheme.CodingSchemeDesignator = observations.PRIVATE_SCHEME
     scheme.CodingSchemeName = "Condyle private codes"
     scheme.CodingSchemeResponsibleOrganization = MANUFACTURER
     document.CodingSchemeIdentificationSequence = [scheme]
@@ -54,21 +47,20 @@ def structured_report(report: Report) -> Dataset:
 
 def _group(report: Report) -> sr.MeasurementsAndQualitativeEvaluations:
     """TID 1501. Revisions share a tracking UID; each has its own observation UID."""
-    result, pipeline, statement = report.result, report.pipeline, report.statement
-    first = (result.lineage() or [result])[-1]
-    side = _concept(_SIDES[result.side]) if result.side else None
-    evaluations = statement.evaluations if result.label else ((pipeline.concept, NO_RESULT),)
+    result, pipeline, first = report.result, report.pipeline, observations.first_revision(report)
+    side = _concept(observations.SIDES[result.side]) if result.side else None
     group = sr.MeasurementsAndQualitativeEvaluations(
         tracking_identifier=sr.TrackingIdentifier(first.uid("tracking"), pipeline.title),
         finding_type=_concept(pipeline.concept),
         algorithm_id=sr.AlgorithmIdentification(*report.algorithm),
         finding_sites=[sr.FindingSite(_concept(pipeline.site), laterality=side)],
         measurements=[
-            sr.Measurement(_concept(m.concept), round(m.value, 2), _concept(m.unit))
-            for m in _measurements(report)
+            sr.Measurement(_concept(m.concept), m.value, _concept(m.unit))
+            for m in observations.measurements(report)
         ],
         qualitative_evaluations=[
-            sr.QualitativeEvaluation(_concept(name), _concept(value)) for name, value in evaluations
+            sr.QualitativeEvaluation(_concept(name), _concept(value))
+            for name, value in observations.evaluations(report)
         ],
         source_images=[
             sr.SourceImageForMeasurementGroup(source.sop_class_uid, source.sop_uid)
@@ -77,18 +69,10 @@ def _group(report: Report) -> sr.MeasurementsAndQualitativeEvaluations:
     )
     (container,) = group
     container.ObservationUID = result.uid("observation")
-    summary = f"{report.stamps}{statement.headline}. {report.side}. {NOT_REVIEWED}."
-    for comment in filter(None, (summary, *statement.details, pipeline.caveat)):
-        item = sr.TextContentItem(_concept(_COMMENT), comment, sr.RelationshipTypeValues.CONTAINS)
-        container.ContentSequence.append(item)
+    comment, contains = _concept(observations.COMMENT), sr.RelationshipTypeValues.CONTAINS
+    for text in (observations.summary(report), *observations.remarks(report)):
+        container.ContentSequence.append(sr.TextContentItem(comment, text, contains))
     return group
-
-
-def _measurements(report: Report) -> Iterator[Measurement]:
-    yield from report.statement.measurements
-    finding = report.result.finding
-    if finding.label and finding.confidence is not None:
-        yield Measurement(_CERTAINTY, 100 * finding.confidence, _PERCENT)
 
 
 def _concept(code: Code) -> sr.CodedConcept:

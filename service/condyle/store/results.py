@@ -8,7 +8,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session, selectinload
 
 from condyle.settings import Settings
-from condyle.store import outbox
+from condyle.store import outbox, tallies
 from condyle.store.tables import Instance, Origin, Picture, Queue, Result, Study
 from condyle_models.finding import Finding, Status
 from condyle_models.pipeline import Urgency
@@ -130,6 +130,7 @@ class Recorder:
         result.urgency = describe(finding).urgency
         self._session.add(result)
         self._session.flush()
+        tallies.count(self._session, result)
         self._session.add_all(
             Picture(result_id=result.id, number=number, jpeg=jpeg)
             for number, jpeg in draft.pictures
