@@ -65,7 +65,12 @@ def fit_grader(
         raise CondyleError("too few patients of some grade to both train and validate: add more")
 
     torch.manual_seed(request.seed)
-    network = architecture.build(len(labels), request.pretrained and not request.init_weights)
+    try:
+        network = architecture.build(len(labels), request.pretrained and not request.init_weights)
+    except OSError as error:
+        raise CondyleError(
+            "the pretrained weights cannot be downloaded: give a file with --init-weights"
+        ) from error
     if request.init_weights:
         network.load_body(request.init_weights)
     for stage in architecture.stages:
