@@ -140,6 +140,7 @@ def _draft(analysis: Analysis, ids: Mapping[Path, int]) -> Draft:
         source_ids=tuple(dict.fromkeys(ids[path] for path in analysis.sources)),
         side=analysis.side,
         shadow=analysis.shadow,
+        key_slice=analysis.key_slice,
         pictures=tuple((n, _jpeg(picture)) for n, picture in pictures if picture is not None),
     )
 

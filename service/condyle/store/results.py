@@ -25,6 +25,7 @@ class Draft:
     side: str | None = None
     shadow: Finding | None = None
     pictures: tuple[tuple[int, bytes], ...] = ()
+    key_slice: int | None = None
 
 
 class Recorder:
@@ -84,6 +85,7 @@ class Recorder:
             side=draft.side,
             finding=draft.finding,
             shadow=draft.shadow,
+            key_slice=draft.key_slice,
             test=self._settings.test_mode,
             predecessor=predecessor,
             revision=predecessor.revision + 1 if predecessor else 1,

@@ -100,7 +100,8 @@ def test_token_create_prints_the_token_alone(site, monkeypatch):
 @pytest.mark.parametrize("reachable", [True, False])
 def test_doctor_echoes_each_destination(orthanc, tmp_path, reachable):
     (config := tmp_path / "condyle.toml").write_text(
-        '[[destinations]]\nname = "pacs"\nkind = "dicom"\nhost = "127.0.0.1"\nae_title = "ORTHANC"\n'
+        '[[destinations]]\nname = "pacs"\nkind = "dicom"\n'
+        'host = "127.0.0.1"\nae_title = "ORTHANC"\n'
         f"port = {orthanc.port if reachable else free_port()}"
     )
     checked = invoke("doctor", "--config", config)
