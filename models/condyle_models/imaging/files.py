@@ -1,5 +1,6 @@
 """Reading DICOM, PNG and JPEG files."""
 
+import re
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -7,9 +8,11 @@ import numpy as np
 import pydicom
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
-from pydicom import Dataset, uid
+from pydicom import Dataset, charset, uid
 
 from condyle_models.errors import UnreadableImageError
+from condyle_models.imaging.codestreams import check_jpeg_is_whole
+from condyle_models.imaging.header import text
 from condyle_models.imaging.pixels import check_size
 
 _PICTURE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff")
@@ -26,9 +29,11 @@ def read_picture(path: Path) -> NDArray[Any]:
     try:
         with Image.open(path) as image:
             check_size(image.height, image.width)
+            if image.format == "JPEG" and np.all(np.equal(image.getpixel((-1, -1)) or 0, 128)):
+                check_jpeg_is_whole(path.read_bytes())
             ImageOps.exif_transpose(image, in_place=True)
             return np.asarray(image if image.mode == "I;16" else image.convert("L"))
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+    except (OSError, SyntaxError, ValueError, RuntimeError, Image.DecompressionBombError) as error:
         raise UnreadableImageError("the picture is truncated, corrupt or too large") from error
 
 
@@ -45,4 +50,20 @@ def read_dicom(source: Path | BinaryIO, *, header_only: bool = False) -> Dataset
         dataset.file_meta.TransferSyntaxUID = (
             uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
         )
+    _respell_character_set(dataset)
     return dataset
+
+
+def _respell_character_set(dataset: Dataset) -> None:
+    """Read "iso_ir192" as ISO_IR 192. pydicom would decode its text as Latin-1."""
+    stated = text(dataset, "SpecificCharacterSet").split("\\")
+    if set(stated) <= charset.python_encoding.keys():
+        return
+    terms = {_letters_and_digits(term): term for term in charset.python_encoding}
+    terms["UTF8"] = "ISO_IR 192"
+    meant = [terms.get(_letters_and_digits(term), "") for term in stated]
+    dataset.set_original_encoding(*dataset.original_encoding, charset.convert_encodings(meant))
+
+
+def _letters_and_digits(term: str) -> str:
+    return re.sub("[^A-Z0-9]", "", term.upper())

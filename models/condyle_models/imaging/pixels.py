@@ -3,30 +3,35 @@
 from collections.abc import Callable
 from typing import Any
 
-import imagecodecs
+import cv2
+import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset, uid
 from pydicom.encaps import get_frame
 from pydicom.pixels import pixel_array
 
 from condyle_models.errors import UnreadableImageError
+from condyle_models.imaging import codestreams, header
 
 MAX_FRAME_PIXELS = 120_000_000
 MAX_FRAMES = 4096
 
-# imagecodecs reads 12-bit JPEG, which pydicom's plug-ins do not, and is faster on the rest.
-_CODECS: dict[str, Callable[[bytes], NDArray[Any]]] = {
-    uid.JPEGLosslessSV1: imagecodecs.jpeg8_decode,
-    uid.JPEGLossless: imagecodecs.jpeg8_decode,
-    uid.JPEGLSLossless: imagecodecs.jpegls_decode,
-    uid.JPEG2000Lossless: imagecodecs.jpeg2k_decode,
-    uid.HTJ2KLossless: imagecodecs.jpeg2k_decode,
-    uid.HTJ2KLosslessRPCL: imagecodecs.jpeg2k_decode,
-    uid.JPEGLSNearLossless: imagecodecs.jpegls_decode,
-    uid.JPEG2000: imagecodecs.jpeg2k_decode,
-    uid.HTJ2K: imagecodecs.jpeg2k_decode,
-    uid.JPEGExtended12Bit: imagecodecs.jpeg8_decode,
-    uid.JPEGBaseline8Bit: imagecodecs.jpeg8_decode,
+_Decoder = Callable[[bytes, codestreams.Layout], NDArray[Any]]
+_LOSSLESS: dict[str, _Decoder] = {
+    uid.RLELossless: codestreams.decode_rle,
+    uid.JPEGLosslessSV1: codestreams.decode_jpeg,
+    uid.JPEGLossless: codestreams.decode_jpeg,
+    uid.JPEGLSLossless: codestreams.decode_jpeg_ls,
+    uid.JPEG2000Lossless: codestreams.decode_jpeg_2000,
+    uid.HTJ2KLossless: codestreams.decode_jpeg_2000,
+    uid.HTJ2KLosslessRPCL: codestreams.decode_jpeg_2000,
+}
+_LOSSY: dict[str, _Decoder] = {
+    uid.JPEGLSNearLossless: codestreams.decode_jpeg_ls,
+    uid.JPEG2000: codestreams.decode_jpeg_2000,
+    uid.HTJ2K: codestreams.decode_jpeg_2000,
+    uid.JPEGExtended12Bit: codestreams.decode_jpeg,
+    uid.JPEGBaseline8Bit: codestreams.decode_jpeg,
 }
 
 # In order of preference: a sender that offers a choice is never asked for a lossy syntax.
@@ -35,26 +40,17 @@ TRANSFER_SYNTAXES: tuple[str, ...] = (
     uid.ImplicitVRLittleEndian,
     uid.ExplicitVRBigEndian,
     uid.DeflatedExplicitVRLittleEndian,
-    uid.RLELossless,
-    *_CODECS,
+    *_LOSSLESS,
+    *_LOSSY,
 )
 
 
 def decode_frame(dataset: Dataset, index: int = 0) -> NDArray[Any]:
-    """One frame's stored values, as (row, column) or (row, column, RGB). It may be read-only."""
+    """One frame's stored values as (row, column); of colour, its luminance. It may be read-only."""
     if "PixelData" not in dataset:
-        raise UnreadableImageError("the object has no pixel data")
+        raise UnreadableImageError("the pixel data is missing or truncated")
     try:
-        shape = (int(dataset.Rows), int(dataset.Columns))
-        frames = int(dataset.get("NumberOfFrames") or 1)
-        check_size(*shape, frames)
-        codec = _CODECS.get(dataset.file_meta.TransferSyntaxUID)
-        if codec is None:
-            return pixel_array(dataset, index=index, view_only=True)
-        frame = codec(get_frame(dataset.PixelData, index, number_of_frames=frames))
-        if frame.shape[:2] != shape:
-            raise UnreadableImageError("the compressed image is not the size its header gives")
-        return _stored_bits(frame, int(dataset.BitsStored), signed=dataset.PixelRepresentation == 1)
+        return _decode(dataset, index)
     except UnreadableImageError:
         raise
     except Exception as error:  # Each decoder has its own errors, and they may quote the header.
@@ -71,11 +67,53 @@ def check_size(rows: int, columns: int, frames: int = 1) -> None:
         raise UnreadableImageError(f"the image has more than {MAX_FRAMES:,} frames")
 
 
-def _stored_bits(frame: NDArray[Any], bits: int, *, signed: bool) -> NDArray[Any]:
-    """JPEG and JPEG-LS know no sign: the top stored bit carries it (PS3.5 8.1.1)."""
-    frame = frame.view(f"{'i' if signed else 'u'}{frame.itemsize}")
-    unused = 8 * frame.itemsize - bits
-    if unused > 0:
-        frame <<= unused
-        frame >>= unused
-    return frame
+def _decode(dataset: Dataset, index: int) -> NDArray[Any]:
+    samples, allocated = int(dataset.get("SamplesPerPixel") or 1), int(dataset.BitsAllocated)
+    layout = codestreams.Layout(
+        int(dataset.Rows), int(dataset.Columns), samples, -(-allocated // 8)
+    )
+    frames = int(dataset.get("NumberOfFrames") or 1)
+    check_size(layout.rows, layout.columns, frames)
+    if samples not in (1, 3) or not 8 <= allocated <= 32:
+        raise UnreadableImageError("the pixels are neither grey nor colour, of 8 to 32 bits")
+    syntax = dataset.file_meta.TransferSyntaxUID
+    if syntax not in TRANSFER_SYNTAXES:
+        raise UnreadableImageError("the transfer syntax is not one that Condyle decodes")
+    luminance_first = header.text(dataset, "PhotometricInterpretation").startswith("YBR_FULL")
+    if decoder := _LOSSLESS.get(syntax) or _LOSSY.get(syntax):
+        encoded = get_frame(dataset.PixelData, index, number_of_frames=frames)
+        frame = decoder(encoded, layout)
+        # A JFIF file is YCbCr, whatever the header that was put around it says.
+        luminance_first |= syntax == uid.JPEGBaseline8Bit and encoded[6:10] == b"JFIF"
+    else:
+        view = samples == 1 and syntax.is_little_endian  # pydicom warns where it cannot give one.
+        frame = pixel_array(
+            dataset, index=index, raw=True, view_only=view, correct_unused_bits=False
+        )
+        frame = frame.astype(frame.dtype.newbyteorder("="), copy=False)
+    if frame.shape != (layout.rows, layout.columns, samples)[: 2 + (samples > 1)]:
+        raise UnreadableImageError("the decoded image is not the size its header gives")
+    frame = _stored_bits(frame, dataset)
+    if samples == 1:
+        return frame
+    return frame[..., 0] if luminance_first else cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
+
+
+def _stored_bits(frame: NDArray[Any], dataset: Dataset) -> NDArray[Any]:
+    """The other bits may hold anything, and the top stored bit carries the sign (PS3.5 8.1.1)."""
+    syntax, width = dataset.file_meta.TransferSyntaxUID, 8 * frame.itemsize
+    bits, kind = min(int(dataset.BitsStored), width), "i" if dataset.PixelRepresentation else "u"
+    if syntax in _LOSSY and kind == frame.dtype.kind:
+        # Lossy coding overshoots at edges. Without its top bits, white would turn black.
+        lowest = -(1 << bits - 1) if kind == "i" else 0
+        return np.clip(frame, lowest, lowest + (1 << bits) - 1)
+    frame = frame.view(f"{kind}{frame.itemsize}")
+    if bits == width:
+        return frame
+    top = dataset.get("HighBit")
+    shifted = not syntax.is_compressed and top in range(bits, width)  # Retired, but in archives.
+    if kind == "u" and not shifted:
+        return frame & ((1 << bits) - 1)
+    aligned: NDArray[Any] = frame << (width - (top + 1 if shifted else bits))
+    aligned >>= width - bits
+    return aligned

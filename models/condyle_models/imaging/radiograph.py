@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset
-from pydicom.pixels import apply_color_lut, apply_modality_lut
+from pydicom.pixels import apply_color_lut, apply_modality_lut, apply_voi
 
 from condyle_models.errors import UnreadableImageError
 from condyle_models.imaging import header
@@ -21,6 +21,7 @@ MIN_SIDE_PX = 32
 PICTURE_SIDE_PX = 1024
 _BORDER_CONTRAST = 0.02
 _CLIPPED_PERCENT = 0.1
+_PLAUSIBLE_SPACING_MM = (0.001, 10)
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,11 @@ class Radiograph:
         values = _grey(dataset)
         patient_mm = _spacing_mm(dataset, "PixelSpacing")
         detector_mm = _spacing_mm(dataset, "ImagerPixelSpacing")
-        row_mm, column_mm = patient_mm or detector_mm or (None, None)
-        if row_mm and column_mm and 0.01 < abs(np.log(row_mm / column_mm)) < 1:
-            values = cv2.resize(values.astype(np.float32), None, fx=column_mm / row_mm, fy=1)
+        row_mm, *_ = patient_mm or detector_mm or (None,)
+        aspect = header.numbers(dataset, "PixelAspectRatio")
+        height, width, *_ = patient_mm or detector_mm or (*aspect, 0, 0)
+        if min(height, width) > 0 and 0.01 < abs(np.log(height) - np.log(width)) < 1:
+            values = cv2.resize(values.astype(np.float32), None, fx=width / height, fy=1)
         descriptions = ("StudyDescription", "RequestedProcedureDescription", "ProtocolName")
         return replace(
             cls.from_array(values, row_mm, inverted=_is_inverted(dataset)),
@@ -87,23 +90,35 @@ class Radiograph:
 
 def _grey(dataset: Dataset) -> NDArray[Any]:
     values = decode_frame(dataset)
-    if header.text(dataset, "PhotometricInterpretation") == "PALETTE COLOR":
-        values = apply_color_lut(values, dataset)
-    if values.ndim == 3:
-        return cv2.cvtColor(values, cv2.COLOR_RGB2GRAY)
-    if dataset.get("ModalityLUTSequence"):
-        return apply_modality_lut(values, dataset)
-    return values
+    try:
+        if header.text(dataset, "PhotometricInterpretation") == "PALETTE COLOR":
+            return cv2.cvtColor(apply_color_lut(values, dataset), cv2.COLOR_RGB2GRAY)
+        return apply_modality_lut(values, dataset) if dataset.get("ModalityLUTSequence") else values
+    except Exception as error:  # pydicom raises whatever it meets, and may quote the header.
+        raise UnreadableImageError(
+            "the palette or the modality look-up table is corrupt"
+        ) from error
 
 
 def _is_inverted(dataset: Dataset) -> bool:
     negated = any(slope < 0 for slope in header.numbers(dataset, "RescaleSlope"))
-    return header.white_is_low(dataset) != negated
+    return header.white_is_low(dataset) ^ negated ^ _voi_lut_falls(dataset)
+
+
+def _voi_lut_falls(dataset: Dataset) -> bool:
+    """A VOI LUT's curve is taste, but its direction says which end is white."""
+    try:
+        entries, start, _ = dataset.VOILUTSequence[0].LUTDescriptor
+        first, last = apply_voi(np.array([start, start + (entries or 1 << 16) - 1]), dataset)
+    except Exception:  # noqa: BLE001  Absent, or so malformed that a viewer would ignore it.
+        return False
+    return bool(first > last)
 
 
 def _spacing_mm(dataset: Dataset, keyword: str) -> tuple[float, ...] | None:
     spacing = header.numbers(dataset, keyword)
-    return spacing if len(spacing) == 2 and min(spacing) > 0 else None
+    least, most = _PLAUSIBLE_SPACING_MM
+    return spacing if len(spacing) == 2 and least < min(spacing) <= max(spacing) < most else None
 
 
 def _shrink(values: NDArray[Any], factor: int, *, inverted: bool) -> NDArray[np.float32]:
