@@ -4,7 +4,21 @@ import sys
 
 import typer
 
-from condyle.cli import analyze, demo, doctor, evaluate, models, send, serve, token, train
+from condyle.cli import (
+    analyze,
+    backup,
+    demo,
+    doctor,
+    erase,
+    evaluate,
+    fetch,
+    models,
+    send,
+    serve,
+    token,
+    train,
+    worker,
+)
 from condyle_models.errors import CondyleError
 
 app = typer.Typer(
@@ -17,9 +31,14 @@ app = typer.Typer(
 for command in (
     demo.demo,
     serve.serve,
+    worker.worker,
     analyze.analyze,
     send.send,
+    fetch.fetch,
     doctor.doctor,
+    backup.backup,
+    backup.restore,
+    erase.erase,
     train.train,
     evaluate.evaluate,
 ):

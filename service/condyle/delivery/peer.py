@@ -1,10 +1,12 @@
 """Another DICOM node, which Condyle calls."""
 
+import re
 import socket
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 
+from pydantic import ValidationError
 from pydicom import Dataset
 from pynetdicom import AE, build_context, evt
 from pynetdicom.association import Association
@@ -19,6 +21,7 @@ from condyle.delivery.destination import (
 )
 from condyle.reports.identity import IMPLEMENTATION_UID
 from condyle.section import AeTitle, ClientTls, Port, Section
+from condyle_models.errors import CondyleError
 
 _VERIFICATION = "1.2.840.10008.1.1"
 
@@ -28,6 +31,18 @@ class Peer(Section):
     port: Port
     ae_title: AeTitle
     tls: ClientTls | None = None
+
+    @classmethod
+    def at(cls, address: str) -> Self:
+        """From AE@HOST:PORT, as a command line gives it."""
+        parts = re.fullmatch(r"(?P<ae_title>.+)@\[?(?P<host>[^\]]+)\]?:(?P<port>\d+)", address)
+        try:
+            return cls.model_validate(parts.groupdict() if parts else {})
+        except ValidationError as error:
+            raise CondyleError(
+                f"{address} is not AE@HOST:PORT, such as CONDYLE@127.0.0.1:11112, "
+                "with an AE title of up to 16 characters"
+            ) from error
 
     @contextmanager
     def associate(
@@ -62,6 +77,9 @@ class Peer(Section):
             raise DeliveryError(f"cannot reach {where}{' over TLS' if self.tls else ''}")
         try:
             yield association
+        except KeyboardInterrupt:
+            association.abort()  # A release would wait for the operation in progress.
+            raise
         finally:
             association.release()
 
@@ -72,7 +90,6 @@ class Peer(Section):
 
 
 def store(association: Association, dataset: Dataset) -> None:
-    """Send one object. Only success or a warning means that the peer has it (PS3.4 B.2.3)."""
     if dataset.SOPClassUID not in {c.abstract_syntax for c in association.accepted_contexts}:
         raise RefusedError(f"the peer does not accept {dataset.SOPClassUID.name}")
     try:
@@ -83,6 +100,11 @@ def store(association: Association, dataset: Dataset) -> None:
         raise RefusedError("the object cannot be sent in a syntax that the peer accepts") from error
     if status is None:
         raise DeliveryError("the peer aborted or did not answer")
+    check_stored(status)
+
+
+def check_stored(status: int) -> None:
+    """Only success or a warning means that the peer has the object (PS3.4 B.2.3)."""
     if code_to_category(status) not in ("Success", "Warning"):
         # The peer's Error Comment is left out: it may quote the patient.
         meaning = STORAGE_SERVICE_CLASS_STATUS.get(status, ("", "Failure"))[1]

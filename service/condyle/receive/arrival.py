@@ -18,7 +18,7 @@ from condyle_models.errors import UnreadableImageError
 from condyle_models.imaging.files import read_dicom
 from condyle_models.imaging.header import day, numbers, text
 from condyle_models.imaging.kinds import kind_of
-from condyle_models.imaging.pixels import MAX_FRAMES, check_size
+from condyle_models.imaging.pixels import MAX_FRAMES, TRANSFER_SYNTAXES, check_size
 
 _LONGEST_TEXT = 256
 
@@ -41,6 +41,8 @@ def read_arrival(path: Path, settings: Settings, now: datetime) -> Arrival | Non
     kind = kind_of(header)
     if kind is None or is_own_report(header):
         return None
+    if text(header.file_meta, "TransferSyntaxUID") not in TRANSFER_SYNTAXES:
+        raise ObjectRefusedError(StoreStatus.SYNTAX_NOT_SUPPORTED, "an unsupported transfer syntax")
     try:
         check_size(*(_count(header, keyword) for keyword in ("Rows", "Columns", "NumberOfFrames")))
     except UnreadableImageError as error:
@@ -101,7 +103,10 @@ def _count(header: Dataset, keyword: str) -> int:
 
 
 def _uid(header: Dataset, keyword: str) -> str:
-    value = text(header, keyword)
+    return valid_uid(text(header, keyword), keyword)
+
+
+def valid_uid(value: str, keyword: str) -> str:
     if len(value) > 64 or not re.fullmatch(r"[0-9]+(\.[0-9]+)*", value):
         problem = "empty" if not value else "too long" if len(value) > 64 else "not digits and dots"
         raise ObjectRefusedError(StoreStatus.INVALID_INSTANCE, f"{keyword} is {problem}")

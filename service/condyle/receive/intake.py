@@ -41,16 +41,23 @@ class Receipt:
 
 
 def take_in(
-    site: Site, chunks: Iterable[bytes | memoryview], sender: str, *, fetched: bool = False
+    site: Site,
+    chunks: Iterable[bytes | memoryview],
+    sender: str,
+    *,
+    fetched: bool = False,
+    study_uid: str | None = None,
 ) -> Receipt:
     """Store a DICOM file that comes in pieces, and wake the workers.
+
+    With `study_uid`, an object of any other study is refused.
 
     Raises:
         ObjectRefusedError: Nothing was stored, and `chunks` may not have been read to its end.
     """
     started = time.monotonic()
     try:
-        receipt = _store(site, chunks, sender, fetched)
+        receipt = _store(site, chunks, sender, fetched, study_uid)
     except ObjectRefusedError as refusal:
         site.metrics.objects.labels("refused").inc()
         log.warning("refused", sender=sender, reason=str(refusal), exc_info=refusal.__cause__)
@@ -66,7 +73,13 @@ def take_in(
     return receipt
 
 
-def _store(site: Site, chunks: Iterable[bytes | memoryview], sender: str, fetched: bool) -> Receipt:
+def _store(
+    site: Site,
+    chunks: Iterable[bytes | memoryview],
+    sender: str,
+    fetched: bool,
+    study_uid: str | None,
+) -> Receipt:
     path, keep = None, False
     try:
         if site.images.free_bytes() < site.settings.limits.min_free_mb << 20:
@@ -77,6 +90,8 @@ def _store(site: Site, chunks: Iterable[bytes | memoryview], sender: str, fetche
         arrival = read_arrival(path, site.settings, site.now())
         if arrival is None:
             return Receipt(Outcome.IGNORED)
+        if study_uid not in (None, arrival.study.uid):
+            raise ObjectRefusedError(StoreStatus.NOT_ASKED_FOR, "it belongs to another study")
         instance = arrival.instance
         instance.file, instance.size_bytes, instance.sender = name, size, sender
         if fetched:

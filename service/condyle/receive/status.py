@@ -5,11 +5,13 @@ from enum import IntEnum
 
 class StoreStatus(IntEnum):
     SUCCESS = 0x0000
+    NOT_ASKED_FOR = 0x0110
     INVALID_INSTANCE = 0x0117
     UNRECOGNISED_OPERATION = 0x0211
     OUT_OF_RESOURCES = 0xA700
     CANNOT_UNDERSTAND = 0xC000
     PAST_LIMIT = 0xC001
+    SYNTAX_NOT_SUPPORTED = 0xC122
 
 
 class ObjectRefusedError(Exception):

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 PRIVATE_SCHEME = "99CONDYLE"
 NO_RESULT = Code("NO-RESULT", PRIVATE_SCHEME, "No result")
 COMMENT = Code("121106", "DCM", "Comment")
+LATERALITY = Code("272741003", "SCT", "Laterality")
 SIDES = {"left": Code("7771000", "SCT", "Left"), "right": Code("24028007", "SCT", "Right")}
 # HL7 table 0078, whose codes FHIR has taken over. Only a finding of normality is flagged normal.
 ABNORMAL_FLAGS = {Urgency.NORMAL: "N", Urgency.ABNORMAL: "A", Urgency.URGENT: "AA"}

@@ -52,7 +52,6 @@ FIXED_FIELDS = {
     "OBX-11": "P",
 }
 _SEGMENTS = ("MSH", "PID", "PV1", "ORC", "OBR", "OBX")
-_LATERALITY = Code("272741003", "SCT", "Laterality")
 _STUDY = Code("110180", "DCM", "Study Instance UID")
 _ESCAPES = str.maketrans({c: f"\\{name}\\" for c, name in zip("|^~&\\", "FSRTE", strict=True)})
 _LINE_BREAKS_AND_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
@@ -147,7 +146,7 @@ def _details(report: Report) -> Iterator[tuple[str, Code, str, str]]:
     for concept, answer in observations.evaluations(report):
         yield "CE", concept, _coded(answer), ""
     if report.result.side:
-        yield "CE", _LATERALITY, _coded(observations.SIDES[report.result.side]), ""
+        yield "CE", observations.LATERALITY, _coded(observations.SIDES[report.result.side]), ""
     for measured in observations.measurements(report):
         yield "NM", measured.concept, f"{measured.value:.2f}", _coded(measured.unit)
     for remark in observations.remarks(report):
