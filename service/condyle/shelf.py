@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from condyle.settings import Settings
+from condyle.store.models import ModelFolder
 from condyle_models.runtime.network import Compute
 from condyle_models.runtime.shelf import Shelf
 
@@ -11,5 +12,7 @@ from condyle_models.runtime.shelf import Shelf
 def open_shelf(
     settings: Settings, bundles: Iterable[Path] = (), threads: int | None = None
 ) -> Shelf:
+    """The shipped models, replaced by those that the site has promoted, and by `bundles`."""
+    folders = [*ModelFolder(settings.data_dir).in_use(), *bundles]
     compute = Compute(settings.analysis.device, threads or settings.analysis.threads)
-    return Shelf.open(bundles, test_mode=settings.test_mode, compute=compute)
+    return Shelf.open(folders, test_mode=settings.test_mode, compute=compute)

@@ -32,6 +32,10 @@ class Orthanc:
         address = {"host": "127.0.0.1", "port": self.port, "ae_title": "ORTHANC"}
         return {"name": "pacs", "kind": "dicom", **address}
 
+    @property
+    def pid(self):
+        return self._process.pid
+
     def __enter__(self):
         command = [program("Orthanc", "orthanc"), self._folder / "orthanc.json"]
         with (self._folder / "orthanc.log").open("a") as log:

@@ -1,31 +1,42 @@
 """condyle models"""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from condyle.cli.options import Config, Json
 
-app = typer.Typer(help="The models in use.", no_args_is_help=True)
+if TYPE_CHECKING:
+    from condyle.store.models import ModelFolder
+
+app = typer.Typer(help="The models in use, and the site's own.", no_args_is_help=True)
 
 
 @app.command("list")
 def list_models(as_json: Json = False, config: Config = None) -> None:
-    """Each model with its evidence and mode."""
+    """Each model with its evidence and mode. One that is added but not in use is idle."""
     from rich.table import Table
 
     from condyle.cli.terminal import console
     from condyle.settings import Settings
     from condyle.shelf import open_shelf
+    from condyle.store.models import ModelFolder
 
-    shelf = open_shelf(Settings.load(config))
+    settings = Settings.load(config)
+    shelf = open_shelf(settings)
+    in_use = {bundle.folder: shelf.mode(name) for name, bundle in shelf.bundles.items()}
+    idle = [b for b in ModelFolder(settings.data_dir).bundles() if b.folder not in in_use]
     table = Table("Pipeline", "Version", "Evidence", "Mode", "Licence")
-    for name, bundle in shelf.bundles.items():
+    for bundle in (*shelf.bundles.values(), *idle):
         row = {
-            "pipeline": name,
+            "pipeline": bundle.card.name,
             "version": bundle.card.version,
             "evidence": bundle.card.evidence,
-            "mode": shelf.mode(name),
+            "mode": in_use.get(bundle.folder, "idle"),
             "licence": bundle.card.licence,
         }
         table.add_row(*row.values())
@@ -43,3 +54,47 @@ def show(name: str, config: Config = None) -> None:
     from condyle.shelf import open_shelf
 
     show_card(open_shelf(Settings.load(config))[name].card)
+
+
+@app.command()
+def add(folder: Annotated[Path, typer.Argument(metavar="DIR")], config: Config = None) -> None:
+    """Copy a bundle into the data folder, once it is seen to load. It is not used yet."""
+    from condyle_models.analyzer import Analyzer
+    from condyle_models.runtime.bundle import Bundle
+    from condyle_models.runtime.shelf import Shelf
+
+    bundle = Bundle.open(folder)
+    Analyzer(Shelf.open([folder])).warm(["radiograph", "mr"])
+    subject = f"{bundle.card.name} {bundle.card.version}"
+    with _audited(config, "add model", subject) as models:
+        models.add(bundle)
+    print(f"Added {subject}, {bundle.card.evidence}.")
+
+
+@app.command()
+def promote(name: str, version: str, config: Config = None) -> None:
+    """Put an added model into use, if it has passed its release gate. No restart is needed."""
+    with _audited(config, "promote model", f"{name} {version}") as models:
+        models.promote(name, version)
+    print(f"{name} {version} is live.")
+
+
+@app.command()
+def rollback(name: str, config: Config = None) -> None:
+    """Go back to the model that was in use before the last promotion."""
+    with _audited(config, "roll back model", name) as models:
+        version = models.roll_back(name)
+    print(f"{name} {version} is no longer in use.")
+
+
+@contextmanager
+def _audited(config: Path | None, action: str, subject: str) -> Iterator["ModelFolder"]:
+    from condyle.settings import Settings
+    from condyle.site import Site
+    from condyle.store.audit import AuditEntry
+    from condyle.store.models import ModelFolder
+
+    site = Site.open(Settings.load(config))
+    with site.database.write() as session:
+        session.add(AuditEntry(at=site.now(), actor="command line", action=action, subject=subject))
+        yield ModelFolder(site.settings.data_dir)

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+import time
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +19,7 @@ def train(
     init_weights: Annotated[
         Path | None, typer.Option(exists=True, help="Start from these weights.")
     ] = None,
-    version: Annotated[str, typer.Option(help="The version on the card.")] = "1",
+    version: Annotated[str | None, typer.Option(help="By default the date and time.")] = None,
     folds: Annotated[int, typer.Option(min=2, help="Folds of grouped cross-validation.")] = 5,
     effort: Annotated[float, typer.Option(min=1e-6, help="Scales the training schedule.")] = 1.0,
     seed: Annotated[int, typer.Option(min=0)] = 0,
@@ -38,7 +39,7 @@ def train(
         data=data,
         out=out.absolute(),
         command=shlex.join(["condyle", *sys.argv[1:]]),
-        version=version,
+        version=version or time.strftime("%Y%m%d-%H%M"),
         arch=arch,
         init_weights=init_weights,
         folds=folds,

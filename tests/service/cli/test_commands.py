@@ -1,13 +1,10 @@
-import json
 import shutil
 import subprocess
 import sys
 
 import cv2
 import pytest
-from typer.testing import CliRunner
 
-from condyle.cli import app
 from condyle.cli.showcase import free_port
 from condyle.modality.exposure import Examination
 from condyle.modality.simulated import simulated_knee, simulated_mr, simulated_shoulder
@@ -16,18 +13,11 @@ from condyle.store import tokens
 from condyle.store.tables import Instance
 from condyle_models.errors import CondyleError
 from condyle_models.runtime.shelf import SHIPPED
+from tests.support.commands import invoke, json_lines
 from tests.support.programs import condyle
 from tests.support.sites import open_site, rows, save, small_film
 
 FIELDS = "source pipeline status label confidence scores measurements attributes reason model"
-
-
-def invoke(*arguments):
-    return CliRunner().invoke(app, [str(one) for one in arguments], catch_exceptions=False)
-
-
-def lines(*arguments):
-    return [json.loads(line) for line in invoke(*arguments, "--json").stdout.splitlines()]
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +35,7 @@ def folder(tmp_path_factory):
 
 
 def test_analyze_routes_each_image_of_a_folder(folder):
-    broken, dicom, png, knee = lines("analyze", folder)
+    broken, dicom, png, knee = json_lines("analyze", folder)
     assert list(dicom) == FIELDS.split()
     assert (broken["status"], broken["source"]) == ("failed", str(folder / "broken.dcm"))
     assert (dicom["pipeline"], dicom["label"], knee["pipeline"]) == ("implant", "Depuy", "knee")
@@ -55,7 +45,7 @@ def test_analyze_routes_each_image_of_a_folder(folder):
 def test_analyze_gives_one_line_for_each_mr_series(tmp_path):
     for number, dataset in enumerate(simulated_mr(Examination())):
         save(dataset, tmp_path / f"IM.{number}")
-    chosen, *others = lines("analyze", tmp_path)
+    chosen, *others = json_lines("analyze", tmp_path)
     assert (chosen["pipeline"], chosen["label"], chosen["scores"]) == ("acl", None, {})
     assert [other["status"] for other in others] == ["not_applicable"] * 3
 
@@ -64,12 +54,14 @@ def test_evaluate_counts_every_case(folder, tmp_path):
     table = tmp_path / "labels.csv"
     cases = (("implant", "depuy"), ("implant.png", "Zimmer"), ("broken.dcm", "Depuy"))
     table.write_text("file,label,group\n" + "".join(f"{folder / f},{x},{f}\n" for f, x in cases))
-    (score,) = lines("evaluate", "implant", "--data", table)
+    (score,) = json_lines("evaluate", "implant", "--data", table)
     assert (score["n"], score["accuracy"], score["coverage"]) == (3, 1 / 3, 2 / 3)
 
 
 def test_the_router_and_the_implant_model_are_live():
-    modes = {line["pipeline"]: (line["evidence"], line["mode"]) for line in lines("models", "list")}
+    modes = {
+        line["pipeline"]: (line["evidence"], line["mode"]) for line in json_lines("models", "list")
+    }
     assert modes["router"] == modes["implant"] == ("validated", "live")
     assert modes["acl"] == ("unvalidated", "shadow")
 
