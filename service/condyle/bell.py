@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from enum import StrEnum
+from typing import Self
 
 
 class Topic(StrEnum):
@@ -16,6 +17,16 @@ class Bell:
 
     def __init__(self) -> None:
         self._listeners: defaultdict[Topic, list[Callable[[], object]]] = defaultdict(list)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    @property
+    def connected(self) -> bool:
+        return True
 
     def listen(self, topic: Topic, listener: Callable[[], object]) -> None:
         self._listeners[topic].append(listener)

@@ -6,8 +6,10 @@ spoke, and for an exception its type and where it was raised. A study is named b
 
 import logging
 import sys
+import threading
 import traceback
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,7 @@ log: structlog.typing.FilteringBoundLogger = structlog.get_logger()
 def configure_logs(level: int = logging.INFO) -> None:
     warnings.simplefilter("ignore")
     logging.basicConfig(handlers=[_LibraryHandler(logging.ERROR)], force=True)
+    threading.excepthook = lambda crash: log.error("thread_crashed", exc_info=crash.exc_value)
     structlog.configure(
         processors=[
             structlog.processors.add_log_level,
@@ -28,7 +31,7 @@ def configure_logs(level: int = logging.INFO) -> None:
             structlog.processors.JSONRenderer(),
         ],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: _Writer(),
     )
 
 
@@ -40,6 +43,17 @@ def _without_exception_text(_logger: Any, _method: str, event: EventDict) -> Eve
         event["error"] = type(error).__name__
         event["trace"] = [f"{Path(f.filename).name}:{f.lineno} {f.name}" for f in frames]
     return event
+
+
+class _Writer:
+    """A log on a full disk loses its lines, and must not stop the work that they describe."""
+
+    def write(self, line: str) -> None:
+        with suppress(OSError):
+            sys.stderr.write(line + "\n")
+            sys.stderr.flush()
+
+    debug = info = warning = error = exception = critical = write
 
 
 class _LibraryHandler(logging.Handler):

@@ -1,6 +1,6 @@
 """What this process counts for Prometheus. No label holds anything from an image's header."""
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 _BUCKETS_S = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1800)
 
@@ -21,6 +21,16 @@ class Metrics:
             buckets=_BUCKETS_S,
             registry=self.registry,
         )
+        self.workers_ready = Gauge(
+            "condyle_workers_ready",
+            "Worker processes whose models are warm, by the device that they run on",
+            ("queue", "device"),
+            registry=self.registry,
+        )
+        # Prometheus sees no increase in a series whose first sample is already above zero.
+        self.objects.labels("refused")
+        for outcome in ("unknown_sender", "too_many", "tls_failed"):
+            self.associations.labels(outcome)
 
     def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
         return Counter(f"condyle_{name}", meaning, labels, registry=self.registry)

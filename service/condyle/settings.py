@@ -3,7 +3,7 @@
 import tomllib
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -30,6 +30,8 @@ from condyle.section import AeTitle, Port, Section, ServerTls
 from condyle_models.errors import CondyleError
 from condyle_models.pipeline import Options
 from condyle_models.registry import PIPELINES
+
+Days = Annotated[int, Field(ge=1, le=36500)]
 
 
 class Sender(Section):
@@ -77,6 +79,25 @@ class Http(Section):
         return f"{'https' if self.tls else 'http'}://{self.host}:{self.port}"
 
 
+class WorkerHttp(Http):
+    """Where `condyle worker` answers monitoring."""
+
+    port: Port = 8001
+
+
+class Retention(Section):
+    """Days since a study's last image. Its records are what recognises an image sent again."""
+
+    images_days: Days = 30
+    records_days: Days | None = None
+
+    @model_validator(mode="after")
+    def _records_outlast_images(self) -> Self:
+        if self.records_days and self.records_days < self.images_days:
+            raise ValueError("records_days is less than images_days")
+        return self
+
+
 class Limits(Section):
     object_mb: PositiveInt = 1024
     associations: PositiveInt = 200
@@ -94,7 +115,7 @@ class Analysis(Section):
         timeout_s: How long an attempt may take: the job's lease.
     """
 
-    device: Literal["cpu"] = "cpu"
+    device: Literal["cpu", "cuda"] = "cpu"
     threads: PositiveInt | None = None
     radiograph_workers: PositiveInt = 1
     mr_workers: PositiveInt = 1
@@ -109,11 +130,14 @@ class Settings(BaseSettings):
 
     data_dir: Path = Path("condyle-data")
     database_url: SecretStr | None = None
+    broker_url: SecretStr | None = None
     test_mode: bool = False
     dicom: Dicom = Dicom()
     http: Http = Http()
+    worker: WorkerHttp = WorkerHttp()
     access: Access = Access()
     limits: Limits = Limits()
+    retention: Retention = Retention()
     analysis: Analysis = Analysis()
     pipelines: dict[str, SerializeAsAny[Options]] = Field(default_factory=dict)
     destinations: tuple[AnyDestination, ...] = ()
@@ -131,6 +155,15 @@ class Settings(BaseSettings):
     def _destinations_differ(self) -> Self:
         if len({destination.name for destination in self.destinations}) < len(self.destinations):
             raise ValueError("two destinations have the same name")
+        return self
+
+    @model_validator(mode="after")
+    def _scaled_form_is_whole(self) -> Self:
+        if self.broker_url:
+            if not self.broker_url.get_secret_value().startswith(("redis://", "rediss://")):
+                raise ValueError("broker_url must be a redis:// or rediss:// URL")
+            if not (self.database_url or SecretStr("")).get_secret_value().startswith("postgresql"):
+                raise ValueError("broker_url needs a postgresql:// database_url")
         return self
 
     @classmethod

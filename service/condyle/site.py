@@ -12,6 +12,10 @@ from condyle.store.database import Database
 from condyle.store.images import ImageFolder
 from condyle_models.errors import CondyleError
 
+SQLITE_FILE = "condyle.sqlite"
+IMAGE_FOLDER = "images"
+LOCK_FILE = "service.lock"
+
 
 @dataclass(frozen=True)
 class Site:
@@ -28,11 +32,19 @@ class Site:
         folder = settings.data_dir.absolute()
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            images = ImageFolder(folder / "images")
+            images = ImageFolder(folder / IMAGE_FOLDER)
         except OSError as error:
             raise CondyleError(f"cannot use the data folder {folder}: {error.strerror}") from error
         url = settings.database_url
-        database = Database(url.get_secret_value() if url else folder / "condyle.sqlite")
+        database = Database(url.get_secret_value() if url else folder / SQLITE_FILE)
         if migrate:
             database.migrate()
-        return cls(settings, database, images)
+        return cls(settings, database, images, _bell(settings))
+
+
+def _bell(settings: Settings) -> Bell:
+    if not settings.broker_url:
+        return Bell()
+    from condyle.broker import RedisBell  # The embedded form starts sooner without the client.
+
+    return RedisBell(settings.broker_url)

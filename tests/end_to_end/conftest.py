@@ -8,7 +8,7 @@ from tests.support.servers import Redis, postgres  # noqa: F401
 from tests.support.service import ScaledService, Service
 
 
-@pytest.fixture(scope="module", params=["embedded"])
+@pytest.fixture(scope="module", params=["embedded", "scaled"])
 def deploy(request):
     """`deploy(folder, **settings)` gives a service that starts as it is entered."""
     if request.param == "embedded":

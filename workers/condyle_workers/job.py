@@ -2,6 +2,7 @@
 
 import time
 from datetime import timedelta
+from uuid import UUID, uuid4
 
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -14,21 +15,23 @@ from condyle_workers.outcome import Outcome
 from condyle_workers.tasks import TASKS, Conclusion
 
 
-def run_job(site: Site, analyzer: Analyzer, job_id: int) -> Outcome | None:
+def run_job(
+    site: Site, analyzer: Analyzer, job_id: int, lease: UUID | None = None
+) -> Outcome | None:
     """Claim, analyse and record. None if the job was not this worker's to run or to finish."""
-    started, limits = time.monotonic(), site.settings.analysis
+    started, limits, lease = time.monotonic(), site.settings.analysis, lease or uuid4()
     with site.database.write() as session:
         claimed = session.get(Job, job_id)
         if claimed is None:
             return None
         waited_s = (site.now() - claimed.due_at).total_seconds()
-        if not jobs.claim(session, claimed, site.now(), timedelta(seconds=limits.timeout_s)):
+        if not jobs.claim(claimed, site.now(), lease, timedelta(seconds=limits.timeout_s)):
             return None
         task = TASKS[claimed.kind](site, session, claimed)
 
     def conclude(conclusion: Conclusion, state: JobState, note: str | None) -> Outcome | None:
         with site.database.write() as session:
-            job = jobs.still_held(session, claimed)
+            job = jobs.still_held(session, job_id, lease)
             if job is None:
                 return None
             if job.study.state is not StudyState.OPEN:
@@ -50,7 +53,7 @@ def run_job(site: Site, analyzer: Analyzer, job_id: int) -> Outcome | None:
     except Exception as error:  # noqa: BLE001  Whatever an image provokes costs only its attempt.
         log.exception("attempt_failed", study=claimed.study_id, job=job_id)
         with site.database.write() as session:
-            if job := jobs.still_held(session, claimed):
+            if job := jobs.still_held(session, job_id, lease):
                 jobs.put_back(job, site.now(), type(error).__name__)
                 if isinstance(error, SQLAlchemyError):  # The image is not to blame.
                     job.attempts -= 1

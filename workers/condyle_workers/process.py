@@ -3,10 +3,13 @@
 import multiprocessing
 import os
 import signal
+import threading
+import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any, Self
+from uuid import UUID, uuid4
 
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -15,24 +18,29 @@ from condyle.logs import configure_logs, log
 from condyle.settings import Settings
 from condyle.site import Site
 from condyle.store import jobs
-from condyle.store.tables import Job, JobState, Queue
+from condyle.store.tables import JobState, Queue
 from condyle_models.errors import CondyleError
 from condyle_workers.outcome import Outcome
 
 _LOAD_TIMEOUT_S = 300
+_RELOAD_PAUSE_S = 15
 _MR_NICENESS = 10
 
 
 class WorkerProcess:
-    """Runs one job at a time, for one thread.
+    """Runs one job at a time.
 
     Attributes:
         problem: Why it cannot take a job, or None once its models are warm.
     """
 
     def __init__(self, site: Site, queue: Queue) -> None:
-        self._site, self._queue = site, queue
+        self._site, self.queue = site, queue
         self._child: tuple[BaseProcess, Connection] | None = None
+        self._in_use = threading.RLock()
+        self._reload_at = 0.0
+        self._warm = site.metrics.workers_ready.labels(queue, site.settings.analysis.device)
+        site.metrics.attempts.labels(queue, "crashed")
         self.problem: str | None = "loading its models"
 
     def __enter__(self) -> Self:
@@ -43,13 +51,37 @@ class WorkerProcess:
 
     def ready(self) -> bool:
         """Start the child if there is none, and wait for its models."""
-        if self._child and self._child[0].is_alive():
-            return True
-        self._kill()
+        with self._in_use:
+            if self._child and not self._child[0].is_alive():
+                self._kill()
+            if not self._child and time.monotonic() >= self._reload_at:
+                self._start()
+            return self.problem is None
+
+    def run(self, job_id: int) -> bool:
+        """Run a job, and tell the rest of the service. False if this worker could not take it."""
+        lease = uuid4()
+        with self._in_use:
+            if not self.ready():
+                return False
+            assert self._child
+            try:
+                self._child[1].send((job_id, lease))
+                outcome: Outcome | None = self._answer(self._site.settings.analysis.timeout_s)
+            except (EOFError, OSError) as error:
+                self._kill()
+                slow = isinstance(error, TimeoutError)
+                self._free(job_id, lease, "it took too long" if slow else "the worker crashed")
+                return True
+        if outcome:
+            self._announce(outcome)
+        return outcome is not None
+
+    def _start(self) -> None:
         # Spawned, not forked: neither threads nor a CUDA context survive a fork.
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
-        arguments = (self._site.settings, self._queue, log.get_effective_level(), theirs)
+        arguments = (self._site.settings, self.queue, log.get_effective_level(), theirs)
         child = context.Process(target=_work, args=arguments, daemon=True)
         child.start()
         theirs.close()
@@ -59,26 +91,11 @@ class WorkerProcess:
         except (EOFError, OSError):
             self.problem = "it stopped while loading its models"
         if self.problem:
-            log.error("worker_not_ready", queue=self._queue, reason=self.problem)
+            log.error("worker_not_ready", queue=self.queue, reason=self.problem)
             self._kill()
-        return self.problem is None
-
-    def run(self, job_id: int) -> bool:
-        """Run a job, and tell the rest of the service. False if this worker could not take it."""
-        if not self.ready():
-            return False
-        assert self._child
-        try:
-            self._child[1].send(job_id)
-            outcome: Outcome | None = self._answer(self._site.settings.analysis.timeout_s)
-        except (EOFError, OSError) as error:
-            cause = "it took too long" if isinstance(error, TimeoutError) else "the worker crashed"
-            self._kill()
-            self._free(job_id, cause)
-            return True
-        if outcome:
-            self._announce(outcome)
-        return outcome is not None
+            self._reload_at = time.monotonic() + _RELOAD_PAUSE_S
+        else:
+            self._warm.inc()
 
     def _answer(self, timeout_s: float) -> Any:
         assert self._child
@@ -89,29 +106,31 @@ class WorkerProcess:
     def _kill(self) -> None:
         if self._child:
             child, pipe = self._child
+            if self.problem is None:
+                self._warm.dec()
             self._child, self.problem = None, self.problem or "loading its models"
             child.kill()
             child.join()
             child.close()
             pipe.close()
 
-    def _free(self, job_id: int, cause: str) -> None:
+    def _free(self, job_id: int, lease: UUID, cause: str) -> None:
         """End the dead child's lease now, rather than wait for it to run out."""
-        self._site.metrics.attempts.labels(self._queue, "crashed").inc()
-        log.error("worker_died", job=job_id, reason=cause)
+        self._site.metrics.attempts.labels(self.queue, "crashed").inc()
         with self._site.database.write() as session:
-            job = session.get(Job, job_id)
-            if job and job.state is JobState.RUNNING:
+            if job := jobs.still_held(session, job_id, lease):
                 jobs.put_back(job, self._site.now(), cause)
+        log.error("worker_died", study=job and job.study_id, job=job_id, reason=cause)
+        self._site.bell.ring(Topic.JOBS)
 
     def _announce(self, outcome: Outcome) -> None:
         self._site.bell.ring(Topic.RESULTS)
         self._site.bell.ring(Topic.DELIVERIES)
         metrics = self._site.metrics
         name = "error" if outcome.state is JobState.WAITING else outcome.state
-        metrics.attempts.labels(self._queue, name).inc()
-        metrics.stage_seconds.labels("wait", self._queue).observe(outcome.waited_s)
-        metrics.stage_seconds.labels("analyse", self._queue).observe(outcome.took_s)
+        metrics.attempts.labels(self.queue, name).inc()
+        metrics.stage_seconds.labels("wait", self.queue).observe(outcome.waited_s)
+        metrics.stage_seconds.labels("analyse", self.queue).observe(outcome.took_s)
         for found in outcome.findings:
             metrics.results.labels(found.pipeline or "", found.status, found.label or "").inc()
 
@@ -134,12 +153,12 @@ def _work(settings: Settings, queue: Queue, log_level: int, pipe: Connection) ->
         return
     if queue is Queue.MR:  # Nobody waits at a scanner for it, as a patient does for a radiograph.
         os.nice(_MR_NICENESS)
-    pipe.send(None)
-    with suppress(EOFError, ConnectionError):
+    with suppress(EOFError, ConnectionError):  # The parent has gone.
+        pipe.send(None)
         while True:
-            job_id, outcome = pipe.recv(), None
+            (job_id, lease), outcome = pipe.recv(), None
             try:
-                outcome = run_job(site, analyzer, job_id)
+                outcome = run_job(site, analyzer, job_id, lease)
             except SQLAlchemyError:
                 log.exception("database_failed", job=job_id)
             pipe.send(outcome)

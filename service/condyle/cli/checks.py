@@ -7,12 +7,16 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from redis import RedisError
+
+from condyle import broker
 from condyle.delivery.destination import DeliveryError, Destination
 from condyle.settings import Settings
 from condyle.shelf import open_shelf
 from condyle.site import Site
 from condyle_models.analyzer import Analyzer
 from condyle_models.errors import CondyleError
+from condyle_models.runtime.cpus import usable_cpus
 
 
 @dataclass(frozen=True)
@@ -32,8 +36,10 @@ def run_checks(config: Path | None) -> Iterator[Check]:
     yield Check("settings", True, f"{config or 'defaults'}{mode}")
     checks: dict[str, Callable[[Settings], str]] = {
         "database": _database,
+        "broker": _broker,
         "disk": _disk,
         "certificates": _certificates,
+        "device": _device,
         "models": _models,
         **{f"destination {d.name}": partial(_echo, d) for d in settings.destinations},
     }
@@ -46,6 +52,23 @@ def run_checks(config: Path | None) -> Iterator[Check]:
 
 def _database(settings: Settings) -> str:
     return f"{Site.open(settings).database.engine.dialect.name}, schema up to date"
+
+
+def _broker(settings: Settings) -> str:
+    if not settings.broker_url:
+        return "none is set, so the service runs its own workers"
+    try:
+        with broker.connect(settings.broker_url) as redis:
+            redis.ping()
+    except RedisError as error:
+        raise CondyleError(f"Redis does not answer: {error}") from error
+    return "Redis answers"
+
+
+def _device(settings: Settings) -> str:
+    """Whether a GPU really serves is shown by loading the models on it."""
+    asked = "a GPU is asked for" if settings.analysis.device == "cuda" else "no GPU is asked for"
+    return f"{asked}; this process may use {usable_cpus()} CPUs"
 
 
 def _disk(settings: Settings) -> str:

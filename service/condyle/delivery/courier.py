@@ -1,4 +1,7 @@
-"""Sends what the outbox holds for one destination, oldest first."""
+"""Sends what the outbox holds for one destination, oldest first.
+
+Of several services, one at a time serves a destination, so a revision never overtakes its report.
+"""
 
 from contextlib import ExitStack
 from datetime import datetime
@@ -36,9 +39,12 @@ class Round:
         if due_at is None:
             return None
         wait_s = (max(due_at, self._resting_until) - self._site.now()).total_seconds()
-        if wait_s <= 0:
-            self._deliver()
-        return max(wait_s, 0)
+        if wait_s > 0:
+            return wait_s
+        with self._site.database.alone_at(f"courier {self._destination.name}") as alone:
+            if alone:
+                self._deliver()
+        return 0 if alone else None
 
     def _next_due(self) -> datetime | None:
         earliest = func.min(Delivery.due_at)

@@ -10,15 +10,32 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, create_engine, event, make_url
+from sqlalchemy import URL, Connection, create_engine, event, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.orm import Session
 
 from condyle_models.errors import CondyleError
 
+# PostgreSQL ends the session of a holder that has frozen or lost its network, freeing its lock.
+_LOSE_WHEN_IDLE = "set_config('idle_in_transaction_session_timeout', '{}', true)"
+_TRY_TO_LOCK = text(
+    f"SELECT pg_try_advisory_xact_lock(hashtext(:duty)), {_LOSE_WHEN_IDLE.format('2min')}"
+)
 _BEGIN_WRITING = {
     "sqlite": "BEGIN IMMEDIATE",
-    "postgresql": f"SELECT pg_advisory_xact_lock({int.from_bytes(b'condyle')})",
+    "postgresql": f"SELECT pg_advisory_xact_lock({int.from_bytes(b'condyle')}), "
+    + _LOSE_WHEN_IDLE.format("30s"),
+}
+_BEGIN_SNAPSHOT = {
+    "sqlite": "BEGIN",
+    "postgresql": "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
+}
+_POSTGRESQL = {
+    # A writer must see what was committed while it waited for its turn.
+    "isolation_level": "READ COMMITTED",
+    "pool_pre_ping": True,
+    # libpq would otherwise wait for many minutes on a host that has vanished.
+    "connect_args": {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000},
 }
 
 
@@ -31,14 +48,14 @@ class Database:
             self._begin_writing = _BEGIN_WRITING[url.get_backend_name()]
         except (ArgumentError, KeyError, ValueError) as error:
             raise CondyleError("database_url must be a postgresql:// or sqlite:// URL") from error
-        sqlite = url.get_backend_name() == "sqlite"
+        self.is_sqlite = url.get_backend_name() == "sqlite"
         self.engine = create_engine(
-            url if sqlite else url.set(drivername="postgresql+psycopg"),
+            url if self.is_sqlite else url.set(drivername="postgresql+psycopg"),
             hide_parameters=True,
-            pool_pre_ping=not sqlite,
             max_overflow=30,
+            **({} if self.is_sqlite else _POSTGRESQL),
         )
-        if sqlite:
+        if self.is_sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
         # Threads queue here, where the turn passes at once; SQLite would have them sleep and retry.
         self._turn = threading.Lock()
@@ -53,6 +70,28 @@ class Database:
         with self._turn, self.read() as session, session.begin():
             session.connection().exec_driver_sql(self._begin_writing)
             yield session
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Every table as it was at one moment. Writers go on meanwhile."""
+        with self.engine.connect() as connection:
+            connection.exec_driver_sql(_BEGIN_SNAPSHOT[self.engine.name])
+            yield connection
+
+    @contextmanager
+    def alone_at(self, duty: str) -> Iterator[bool]:
+        """Whether no other process is at this duty. One that dies gives it up at once."""
+        if self.is_sqlite:  # Only one service runs on it.
+            yield True
+            return
+        with self.engine.connect() as connection:
+            yield bool(connection.scalar(_TRY_TO_LOCK, {"duty": duty}))
+
+    def forget_deleted_rows(self) -> None:
+        """Empty SQLite's log, which still holds their pages. PostgreSQL reuses them in time."""
+        if self.is_sqlite:
+            with self.engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def migrate(self) -> None:
         from alembic import command, config, util

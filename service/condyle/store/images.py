@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from datetime import datetime
+from collections.abc import Iterable
+from datetime import date, datetime
 from pathlib import Path
 from uuid import uuid4
 
@@ -13,7 +14,7 @@ class ImageFolder:
         root.mkdir(mode=0o700, exist_ok=True)
 
     def new_name(self, now: datetime) -> str:
-        day = self.root / f"{now:%Y-%m-%d}"
+        day = self.root / now.date().isoformat()
         if not day.is_dir():
             day.mkdir(mode=0o700, exist_ok=True)
             _sync(self.root)
@@ -28,6 +29,20 @@ class ImageFolder:
         """Return once the file, and its entry in its folder, would survive a power cut."""
         _sync(self.path(name))
         _sync(self.path(name).parent)
+
+    def remove(self, names: Iterable[str | None]) -> None:
+        for name in filter(None, names):
+            self.path(name).unlink(missing_ok=True)
+
+    def days(self) -> list[date]:
+        return sorted(date.fromisoformat(day.name) for day in self.root.glob("????-??-??"))
+
+    def names_of(self, day: date) -> set[str]:
+        return {f"{day}/{file.name}" for file in (self.root / str(day)).glob("*.dcm")}
+
+    def drop_if_empty(self, day: date) -> None:
+        if not any((self.root / str(day)).iterdir()):
+            (self.root / str(day)).rmdir()
 
     def free_bytes(self) -> int:
         return shutil.disk_usage(self.root).free

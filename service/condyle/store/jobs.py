@@ -1,9 +1,9 @@
 """Jobs are rows with a lease. Whoever holds the current lease may finish one; nobody else."""
 
 from datetime import datetime, timedelta
-from uuid import uuid4
+from uuid import UUID
 
-from sqlalchemy import Select, select, update
+from sqlalchemy import Select, func, select, update
 from sqlalchemy.orm import Session
 
 from condyle.store.tables import Job, JobState, Queue, Study, StudyState
@@ -25,19 +25,26 @@ def due(queue: Queue, now: datetime) -> Select[Job]:
     return runnable(queue).where(Job.due_at <= now).order_by(Job.background, Job.id)
 
 
-def claim(session: Session, job: Job, now: datetime, lease: timedelta) -> bool:
+def next_due_s(session: Session, queue: Queue, now: datetime) -> float | None:
+    """How long after `now` the next job falls due, or its lease ends."""
+    later = runnable(queue).where(Job.due_at > now).with_only_columns(func.min(Job.due_at))
+    due_at = session.scalar(later)
+    return (due_at - now).total_seconds() if due_at else None
+
+
+def claim(job: Job, now: datetime, lease: UUID, term: timedelta) -> bool:
     """Take a job that is due. The attempt counts from now, in case it kills its worker."""
     if job.state not in UNFINISHED or job.due_at > now or job.study.state is not StudyState.OPEN:
         return False
-    job.state, job.lease, job.due_at = JobState.RUNNING, uuid4(), now + lease
+    job.state, job.lease, job.due_at = JobState.RUNNING, lease, now + term
     job.attempts += 1
     return True
 
 
-def still_held(session: Session, claimed: Job) -> Job | None:
+def still_held(session: Session, job_id: int, lease: UUID) -> Job | None:
     """The job's row, unless its lease has passed to another worker or it was cancelled."""
-    job = session.get(Job, claimed.id)
-    return job if job and job.state is JobState.RUNNING and job.lease == claimed.lease else None
+    job = session.get(Job, job_id)
+    return job if job and job.state is JobState.RUNNING and job.lease == lease else None
 
 
 def finish(job: Job, state: JobState, now: datetime, note: str | None = None) -> None:

@@ -9,7 +9,6 @@ from sqlalchemy.orm import Session
 from condyle.delivery.destination import DeliveryError, Destination, RefusedError
 from condyle.store.tables import Delivery, DeliveryState, Origin, Result, Study, StudyState
 
-LEASE = timedelta(minutes=2)
 LONGEST_BACK_OFF = timedelta(seconds=30)
 MOST_REFUSALS = 8
 
@@ -42,11 +41,10 @@ def pending(destination: str) -> Select[Delivery]:
 
 
 def claim(session: Session, destination: str, now: datetime) -> Delivery | None:
-    """Lease the oldest delivery that is due."""
+    """The oldest delivery that is due, for the one courier that serves its destination."""
     due = pending(destination).where(Delivery.due_at <= now).order_by(Delivery.id)
     if delivery := session.scalar(due.limit(1)):
         delivery.attempts += 1
-        delivery.due_at = now + LEASE
     return delivery
 
 
@@ -69,8 +67,3 @@ def replay(delivery: Delivery, now: datetime) -> None:
     """Send again, under the same UIDs. What was cancelled stays so: it is no longer true."""
     if delivery.state in (DeliveryState.PENDING, DeliveryState.FAILED):
         delivery.state, delivery.due_at, delivery.refusals = DeliveryState.PENDING, now, 0
-
-
-def end_all_leases(session: Session, now: datetime) -> None:
-    """For the start of the only service on a database: nobody can still be sending."""
-    session.execute(update(Delivery).filter_by(state=DeliveryState.PENDING).values(due_at=now))

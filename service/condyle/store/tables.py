@@ -220,7 +220,7 @@ class Picture(Base):
 
 
 class Delivery(Base):
-    """One part of a report for one destination. While it is sent, `due_at` ends the lease."""
+    """One part of a report for one destination."""
 
     __tablename__ = "deliveries"
     __table_args__ = (Index(None, "state", "destination", "due_at"), NEVER_REUSE_IDS)
