@@ -1,0 +1,1 @@
+"""Timings. They are run by hand, on a quiet machine, and never as tests."""

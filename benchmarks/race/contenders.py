@@ -1,0 +1,113 @@
+"""The two systems, started as a hospital would run them, and the PACS that both report to."""
+
+import json
+import socket
+import sys
+import threading
+import time
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+import httpx
+import psutil
+
+from condyle.modality.pacs import SmallPacs
+from tests.support.orthanc import Orthanc
+from tests.support.service import Service
+
+PLUGIN = "/usr/share/orthanc/plugins/libOrthancPython.so"
+
+
+class Arrivals:
+    """When something first came for each study."""
+
+    def __init__(self):
+        self._times, self._changed = {}, threading.Condition()
+
+    def note(self, study_uid):
+        with self._changed:
+            self._times.setdefault(study_uid, time.perf_counter())
+            self._changed.notify_all()
+
+    def wait(self, study_uid):
+        with self._changed:
+            if not self._changed.wait_for(lambda: study_uid in self._times, 300):
+                raise TimeoutError(f"nothing came for {study_uid}")
+            return self._times[study_uid]
+
+
+class TimingPacs(SmallPacs):
+    def __init__(self):
+        super().__init__()
+        self.reports = Arrivals()
+
+    @property
+    def destination(self):
+        address = {"host": "127.0.0.1", "port": self.port, "ae_title": "PACS"}
+        return {"name": "pacs", "kind": "dicom", **address}
+
+    def store(self, event):
+        if event.dataset.Modality == "SR":
+            self.reports.note(event.dataset.StudyInstanceUID)
+        return 0
+
+
+@dataclass(frozen=True)
+class Contender:
+    port: int
+    pid: int
+    alerts: Arrivals
+
+    def memory_mb(self):
+        """Proportional set size, so that libraries shared by several processes count once."""
+        parent = psutil.Process(self.pid)
+        return sum(p.memory_full_info().pss for p in (parent, *parent.children(True))) / 1e6
+
+
+@contextmanager
+def condyle(folder, pacs):
+    folder.mkdir()
+    alerts = Arrivals()
+    # Test mode makes the ACL grader live, so that its reports are built and sent too.
+    with (
+        Service(folder, test_mode=True, destinations=[pacs.destination]) as service,
+        service.http.stream("GET", "/api/v1/events") as stream,
+    ):
+
+        def follow():
+            with suppress(httpx.HTTPError):
+                for line in stream.iter_lines():
+                    result = json.loads(line[5:]) if line.startswith("data: {") else {}
+                    if result.get("pipeline"):
+                        alerts.note(result["study_instance_uid"])
+
+        threading.Thread(target=follow, daemon=True).start()
+        yield Contender(service.port, service.process.pid, alerts)
+
+
+@contextmanager
+def rival(folder, pacs):
+    folder.mkdir()
+    alerts = Arrivals()
+    # The plug-in runs the system's Python, which must be of the same version as this one.
+    ours = [path for path in sys.path if path.endswith("-packages") or "/lib/python" not in path]
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        (script := folder / "plugin.py").write_text(
+            f"import sys\nsys.path[:0] = {ours}\n"
+            "import orthanc\nfrom benchmarks.race.plugin import Rival\n"
+            f"rival = Rival({pacs.destination}, {server.getsockname()[1]})\n"
+            "orthanc.RegisterOnStoredInstanceCallback(rival.on_stored)\n"
+        )
+        with plain_orthanc(folder, Plugins=[PLUGIN], PythonScript=str(script)) as orthanc:
+
+            def follow():
+                for line in server.accept()[0].makefile():
+                    alerts.note(line.strip())
+
+            threading.Thread(target=follow, daemon=True).start()
+            yield Contender(orthanc.port, orthanc.pid, alerts)
+
+
+def plain_orthanc(folder, **more):
+    """Syncing to disk, as Condyle does, and with the largest PDU that it allows."""
+    return Orthanc(folder, SyncStorageArea=True, MaximumPduLength=131072, **more)

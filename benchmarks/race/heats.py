@@ -1,0 +1,169 @@
+"""What is timed. Each heat gives its rows: a name, a unit, Condyle's figure and the rival's."""
+
+import os
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from benchmarks.race.contenders import plain_orthanc
+from benchmarks.race.studies import write_study
+from condyle.cli.showcase import free_port
+from condyle.receive.listener import Listener
+from tests.support.programs import condyle, storescu
+from tests.support.sites import open_site
+
+MIX = ("knee", "knee", "implant", "knee", "acl", "knee", "implant", "knee")
+_REST_S = 0.25
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    unit: str
+    ours: float
+    theirs: float | None = None
+
+    def __str__(self):
+        if self.theirs is None:
+            return f"| {self.name} | {self.ours:,.0f} {self.unit} | | |"
+        ratio = self.ours / self.theirs if self.unit == "a minute" else self.theirs / self.ours
+        ours, theirs = (
+            f"{v:,.{1 if v < 20 else 0}f} {self.unit}" for v in (self.ours, self.theirs)
+        )
+        return f"| {self.name} | {ours} | {theirs} | {ratio:.1f}× |"
+
+
+def send(port, files):
+    """The times at which DCMTK's storescu started and ended."""
+    start = time.perf_counter()
+    sent = storescu(port, *files, options=["--max-send-pdu", "131072", "-R"])
+    if sent.returncode:
+        raise RuntimeError(sent.stderr)
+    return start, time.perf_counter()
+
+
+def write(kind, folder):
+    study = write_study(kind, folder)
+    os.sync()  # Or the first contender to sync would pay for writing the input.
+    return study
+
+
+def discard(*studies):
+    for study in studies:
+        for file in study.files:
+            file.unlink()
+
+
+def one_study(contender, pacs, kind, folder):
+    """Milliseconds from the start to the alert and to the SR, and from the end to the alert."""
+    study = write(kind, folder)
+    time.sleep(_REST_S)
+    start, end = send(contender.port, study.files)
+    alert, report = contender.alerts.wait(study.uid), pacs.reports.wait(study.uid)
+    discard(study)
+    return 1000 * np.array([alert - start, report - start, alert - end])
+
+
+def latency(contenders, pacs, folder, rounds):
+    def timed(kind, count):
+        turns = [[one_study(c, pacs, kind, folder) for c in contenders] for _ in range(count + 1)]
+        return np.array(turns[1:]).T  # (measure, contender, round), without the warm-up.
+
+    alert, report, _ = timed("knee", 2 * rounds)
+    yield Row("Knee: C-STORE start to alert, median", "ms", *np.median(alert, 1))
+    yield Row("Knee: the same, 95th percentile", "ms", *np.percentile(alert, 95, 1))
+    yield Row("Knee: C-STORE start to SR in the PACS", "ms", *np.median(report, 1))
+    alert, report, _ = timed("implant", rounds)
+    yield Row("Implant: C-STORE start to result", "ms", *np.median(alert, 1))
+    yield Row("Implant: C-STORE start to SR in the PACS", "ms", *np.median(report, 1))
+    yield Row("ACL: last slice to result", "ms", *np.median(timed("acl", rounds // 3)[2], 1))
+
+
+def throughput(contenders, pacs, folder, rounds):
+    def a_minute(contender):
+        studies = [write(kind, folder) for kind in MIX * max(1, rounds // 5)]
+        start = time.perf_counter()
+        with ThreadPoolExecutor(2) as rooms:
+            list(rooms.map(lambda study: send(contender.port, study.files), studies))
+        end = max(pacs.reports.wait(study.uid) for study in studies)
+        discard(*studies)
+        return 60 * len(studies) / (end - start)
+
+    yield Row("Mixed studies, to the last SR", "a minute", *map(a_minute, contenders))
+
+
+def flood(contenders, pacs, folder, rounds):
+    """MR studies come back to back, but at most two ahead of their results."""
+
+    def alert_ms(contender):
+        stopped, studies = (
+            threading.Event(),
+            [write_study("acl", folder) for _ in range(4 * rounds)],
+        )
+
+        def pour():
+            for count, study in enumerate(studies):
+                send(contender.port, study.files)
+                contender.alerts.wait(studies[max(0, count - 2)].uid)
+                if stopped.is_set():
+                    return pacs.reports.wait(study.uid)
+            raise RuntimeError("the flood ran dry before the knees were timed")
+
+        knees, times = [write("knee", folder) for _ in range(rounds)], []
+        with ThreadPoolExecutor(1) as scanner:
+            pouring = scanner.submit(pour)
+            for knee in knees:
+                time.sleep(_REST_S)
+                start, _ = send(contender.port, knee.files)
+                times.append(1000 * (contender.alerts.wait(knee.uid) - start))
+            stopped.set()
+            pouring.result()
+        discard(*studies, *knees)
+        return np.percentile(times, 95)
+
+    yield Row("Knee alert in an MR flood, 95th percentile", "ms", *map(alert_ms, contenders))
+
+
+def memory(contenders, pacs, folder, rounds):
+    yield Row("Memory with all models warm", "MB", *(c.memory_mb() for c in contenders))
+
+
+def receiving(contenders, pacs, folder, rounds):
+    """Condyle's listener with no worker behind it, against Orthanc with no plug-in."""
+    port = free_port()
+    site = open_site(folder / "listener", dicom={"port": port})
+    with Listener(site), plain_orthanc(folder / "plain") as orthanc:
+
+        def ms_an_image(port, kind):
+            studies = [write(kind, folder) for _ in range(4)]
+            files = [file for study in studies for file in study.files]
+            start, end = send(port, files)
+            discard(*studies)
+            return 1000 * (end - start) / len(files)
+
+        for kind, name in (("knee", "a radiograph"), ("acl", "an MR slice")):
+            turns = [
+                [ms_an_image(to, kind) for to in (port, orthanc.port)] for _ in range(rounds // 3)
+            ]
+            yield Row(f"Durable receiving of {name}", "ms", *np.median(turns, 0))
+
+
+def commands(contenders, pacs, folder, rounds):
+    def ms(*arguments):
+        start = time.perf_counter()
+        condyle(*arguments).check_returncode()
+        return 1000 * (time.perf_counter() - start)
+
+    files = write("knee", folder).files + write("implant", folder).files
+    (many := folder / "many").mkdir()
+    for number in range(100):
+        (many / f"{number}.dcm").hardlink_to(files[number % 2])
+    yield Row("`condyle --help`", "ms", min(ms("--help") for _ in range(3)))
+    yield Row("`condyle analyze`, one knee", "ms", min(ms("analyze", files[0]) for _ in range(3)))
+    yield Row("`condyle analyze`, 50 knees and 50 implants", "ms", ms("analyze", many))
+
+
+HEATS = {h.__name__: h for h in (latency, throughput, flood, memory, receiving, commands)}
