@@ -14,9 +14,12 @@ _LONG_BONE = re.compile(
     r"\b(cuisse|jambe|coxa|perna|muslo|pierna|gamba|bovenbeen|onderbeen)\b",
     re.IGNORECASE,
 )
-# Nearly a whole bone on one side of the joint, and little more than its end on the other.
+# Nearly a whole bone on one side of the joint, and little of the other. The tibia's rule is the
+# stricter, since a knee taken on a large plate often shows most of the shin.
 _WHOLE_BONE_MM = 300
+_FEMUR_TO_TIBIA = 2
 _BONE_END_MM = 110
+_PAST_THE_FOOT_MM = 480
 
 
 def orders_long_bone(order: str) -> bool:
@@ -26,11 +29,13 @@ def orders_long_bone(order: str) -> bool:
 
 def frames_long_bone(shape: tuple[int, ...], pose: Pose, flexion: float) -> bool:
     """Whether a film of this (rows, columns) shape is laid out along one bone."""
-    shorter, longer = sorted(
+    thigh_mm, shin_mm = (
         _reach_px(pose.centre_px, pose.heading(angle), np.array(shape[::-1])) / pose.px_per_mm
         for angle in (-np.pi / 2, np.pi / 2 - flexion)
     )
-    return longer > _WHOLE_BONE_MM and shorter < _BONE_END_MM
+    femur = thigh_mm > max(_WHOLE_BONE_MM, _FEMUR_TO_TIBIA * shin_mm)
+    tibia = shin_mm > _WHOLE_BONE_MM and (thigh_mm < _BONE_END_MM or shin_mm > _PAST_THE_FOOT_MM)
+    return femur or tibia
 
 
 def _reach_px(start: Array, heading: Array, size: Array) -> float:

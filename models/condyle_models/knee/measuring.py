@@ -22,6 +22,8 @@ TYPICAL_SIZE = 1.1
 # Outside this range the header is not believed: images get resized without their spacing.
 _CREDIBLE_SIZES = (0.7, 1.6)
 _LATERAL_HEAT = 0.35
+# A cut-off joint cannot be traced, so only the finder vouches that it is a lateral knee at all.
+_SURE_HEAT = 0.55
 _ANOTHER_HEAT = 0.45
 _COARSEST_PX_PER_MM = 0.6
 _METAL = 0.5
@@ -49,7 +51,7 @@ class Measurer:
         facing: dict[str, str] = {"facing": geometry.facing(tracing.pose, tracing.flexion)}
         if tracing.metal > _METAL:
             return abstain("metal over the condyles", facing)
-        if tracing.cut_off > _CUT_OFF:
+        if tracing.cut_off > _CUT_OFF and seen.lateral > _SURE_HEAT:
             return _cut_off(tracing.cut_off, facing)
         if tracing.pose.px_per_mm < _COARSEST_PX_PER_MM:
             return abstain("the image is too coarse to show the condyles", facing)

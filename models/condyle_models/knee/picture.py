@@ -34,9 +34,9 @@ def draw(film: Array, tracing: Tracing, offsets_mm: Array) -> NDArray[np.uint8]:
     # The condyle that lies further back is always drawn in the same colour.
     for index, colour in zip(np.argsort(-reach[:, 0]), _COLOURS, strict=True):
         outline = tracing.outlines_mm[index]
-        for point in pose.to_pixels(_dots(outline)):
+        for point in _fixed(pose.to_pixels(_dots(outline))).tolist():
             # Dots leave the bone's own edge in sight between them.
-            cv2.circle(picture, _fixed(point).tolist(), 40, colour, -1, cv2.LINE_AA, _SUBPIXEL_BITS)
+            cv2.circle(picture, point, 40, colour, -1, cv2.LINE_AA, _SUBPIXEL_BITS)
         for axis, end_mm in ((0, -34), (1, 42)):
             ends = np.repeat(outline[None, touch[index, axis]], 2, axis=0)
             ends[1, 1 - axis] = end_mm

@@ -12,6 +12,8 @@ from condyle_models.knee.statement import AXES
 ESTIMATED_SIZE_ERROR = 0.12
 """How far an adult's condyles, as magnified, commonly are from the size assumed for them."""
 _OPPOSITE_RISK = 0.1
+# Now and then an outline follows the wrong edge, which no normal error allows for.
+_BLUNDER = 0.015
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,12 @@ def decide(offsets_mm: Array, errors_mm: Array, limits: KneeOptions, *, estimate
         float(np.prod([truth.cdf(limit) - truth.cdf(-limit) for truth in truths]))
         for limit in (limits.accept_up_to_mm, limits.reject_from_mm)
     )
-    scores = {"accept": accept, "borderline": tolerable - accept, "reject": 1 - tolerable}
+    chances = {"accept": accept, "borderline": tolerable - accept, "reject": 1 - tolerable}
+    scores = {name: (1 - _BLUNDER) * chance + _BLUNDER / 3 for name, chance in chances.items()}
 
     out = offsets_mm + slack_mm > limits.accept_up_to_mm
     label = "borderline"
-    if not out.any() and scores["reject"] < _OPPOSITE_RISK and accept >= scores["borderline"]:
+    if not out.any() and scores["reject"] < _OPPOSITE_RISK and accept >= chances["borderline"]:
         label = "accept"
     elif (offsets_mm - slack_mm).max() >= limits.reject_from_mm and accept < _OPPOSITE_RISK:
         label = "reject"
