@@ -14,6 +14,7 @@ Picture = NDArray[np.uint8]
 _PANEL_PX = 340
 _CLOSE_UP_MM = 75.0
 _BOX_MARGIN_MM = 4.0
+_GAMMA = np.rint(255 * np.linspace(0, 1, 256) ** 0.8).astype(np.uint8)
 _SCROLLER_PX = 448
 _SCROLLER_BUDGET_PX = 20_000_000
 _MARK = (255, 200, 60)
@@ -50,13 +51,14 @@ def scroller(volume: Volume) -> Picture:
 
 
 def _window(slices: Sequence[Pixels]) -> tuple[float, float]:
-    low, high = np.percentile([pixels[::4, ::4] for pixels in slices], (0.5, 99.7))
+    low, high = np.percentile([pixels[::8, ::8] for pixels in slices], (0.5, 99.7))
     return float(low), float(high - low) or 1.0
 
 
 def _grey(pixels: Pixels, window: tuple[float, float]) -> Picture:
     low, width = window
-    return np.asarray(255.5 * np.clip((pixels - low) / width, 0, 1) ** 0.8, np.uint8)
+    levels = cv2.addWeighted(pixels, 255 / width, pixels, 0, -255 * low / width, dtype=cv2.CV_8U)
+    return np.asarray(cv2.LUT(levels, _GAMMA), np.uint8)
 
 
 def _panel(

@@ -59,15 +59,16 @@ class Volume:
         def section(index: int) -> Pixels:
             frame = stack.frames[index]
             stored = decode_frame(read(frame.path), frame.index)
-            if stored.ndim == 3:
-                stored = cv2.cvtColor(stored, cv2.COLOR_RGB2GRAY)
             sign = -1 if white_is_low(frame.header) else 1
-            values = stored.astype(np.float32) * (sign * (frame.value("RescaleSlope") or 1))
+            values = np.multiply(
+                stored, sign * (frame.value("RescaleSlope") or 1), dtype=np.float32
+            )
             values += sign * (frame.value("RescaleIntercept") or 0)
             if not np.isfinite(values).all():
                 raise UnreadableImageError("the rescale slope or intercept is out of range")
-            square = cv2.resize(values, None, fx=stretch[1], fy=stretch[0])
-            return np.ascontiguousarray((square.T if transposed else square)[flips], np.float32)
+            if stretch.max() > 1:
+                values = cv2.resize(values, None, fx=stretch[1], fy=stretch[0])
+            return np.ascontiguousarray((values.T if transposed else values)[flips], np.float32)
 
         return cls(stack.positions_mm, pixel_mm, section)
 

@@ -1,6 +1,5 @@
 """condyle send"""
 
-import re
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -38,15 +37,11 @@ def send(
     if to is None:
         own = Settings.load(config).dicom
         to = f"{own.ae_title}@{'127.0.0.1' if own.host == '0.0.0.0' else own.host}:{own.port}"
-    address = re.fullmatch(r"(?P<ae_title>.+)@\[?(?P<host>[^\]]+)\]?:(?P<port>\d+)", to)
+    peer = Peer.at(to)
     try:
-        peer = Peer.model_validate(address.groupdict() if address else {})
         calling = TypeAdapter(AeTitle).validate_python(calling)
     except ValidationError as error:
-        raise CondyleError(
-            "give --to as AE@HOST:PORT, such as CONDYLE@127.0.0.1:11112; "
-            "an AE title has up to 16 characters"
-        ) from error
+        raise CondyleError("--from takes an AE title of up to 16 characters") from error
     files, sent = find_images(paths), 0
     names: dict[int, Path] = {}
 
