@@ -270,7 +270,7 @@ def upgrade() -> None:
         sa.Column("at", sa.DateTime(), nullable=False),
         sa.Column("actor", sa.String(), nullable=False),
         sa.Column("role", sa.String(16), nullable=False),
-        sa.Column("response", sa.String(16), nullable=False),
+        sa.Column("reply", sa.String(16), nullable=False),
         sa.Column("because", sa.String(16), nullable=True),
         sa.Column("label", sa.String(), nullable=True),
         sa.Column("note", sa.String(), nullable=False),
