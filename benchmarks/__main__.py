@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks.race import contenders, networks
+from benchmarks.race import chart, contenders, networks
 from benchmarks.race.heats import HEATS
 
 
@@ -12,6 +12,7 @@ def main():
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=HEATS, default=list(HEATS))
     parser.add_argument("--rounds", type=int, default=15, help="at least 3")
+    parser.add_argument("--chart", type=Path, help="also draw stages and growth into this PNG")
     arguments = parser.parse_args()
     networks.export_missing()
     with tempfile.TemporaryDirectory() as scratch, contenders.TimingPacs() as pacs:
@@ -24,6 +25,8 @@ def main():
             for name in arguments.only:
                 for row in HEATS[name]((ours, theirs), pacs, folder, max(3, arguments.rounds)):
                     print(row, flush=True)
+            if arguments.chart:
+                chart.draw((ours, theirs), pacs, folder, arguments.chart)
 
 
 if __name__ == "__main__":

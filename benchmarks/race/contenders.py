@@ -57,6 +57,7 @@ class Contender:
     port: int
     pid: int
     alerts: Arrivals
+    http: httpx.Client
 
     def memory_mb(self):
         """Proportional set size, so that libraries shared by several processes count once."""
@@ -82,7 +83,7 @@ def condyle(folder, pacs):
                         alerts.note(result["study_instance_uid"])
 
         threading.Thread(target=follow, daemon=True).start()
-        yield Contender(service.port, service.process.pid, alerts)
+        yield Contender(service.port, service.process.pid, alerts, service.http)
 
 
 @contextmanager
@@ -105,7 +106,7 @@ def rival(folder, pacs):
                     alerts.note(line.strip())
 
             threading.Thread(target=follow, daemon=True).start()
-            yield Contender(orthanc.port, orthanc.pid, alerts)
+            yield Contender(orthanc.port, orthanc.pid, alerts, orthanc.http)
 
 
 def plain_orthanc(folder, **more):

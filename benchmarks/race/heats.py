@@ -1,18 +1,20 @@
 """What is timed. Each heat gives its rows: a name, a unit, Condyle's figure and the rival's."""
 
-import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+from pydicom import uid
 
 from benchmarks.race.contenders import plain_orthanc
-from benchmarks.race.studies import write_study
+from benchmarks.race.modality import send
+from benchmarks.race.studies import discard, write
 from condyle.cli.showcase import free_port
 from condyle.receive.listener import Listener
-from tests.support.programs import condyle, storescu
+from tests.support.programs import condyle
 from tests.support.sites import open_site
 
 MIX = ("knee", "knee", "implant", "knee", "acl", "knee", "implant", "knee")
@@ -36,42 +38,26 @@ class Row:
         return f"| {self.name} | {ours} | {theirs} | {ratio:.1f}× |"
 
 
-def send(port, files):
-    """The times at which DCMTK's storescu started and ended."""
-    start = time.perf_counter()
-    sent = storescu(port, *files, options=["--max-send-pdu", "131072", "-R"])
-    if sent.returncode:
-        raise RuntimeError(sent.stderr)
-    return start, time.perf_counter()
-
-
-def write(kind, folder):
-    study = write_study(kind, folder)
-    os.sync()  # Or the first contender to sync would pay for writing the input.
-    return study
-
-
-def discard(*studies):
-    for study in studies:
-        for file in study.files:
-            file.unlink()
-
-
-def one_study(contender, pacs, kind, folder):
+def one_study(contender, pacs, kind, folder, **form):
     """Milliseconds from the start to the alert and to the SR, and from the end to the alert."""
-    study = write(kind, folder)
+    study = write(kind, folder, **form)
     time.sleep(_REST_S)
-    start, end = send(contender.port, study.files)
+    start, end = send(contender.port, study.files, form.get("syntax"))
     alert, report = contender.alerts.wait(study.uid), pacs.reports.wait(study.uid)
     discard(study)
     return 1000 * np.array([alert - start, report - start, alert - end])
 
 
-def latency(contenders, pacs, folder, rounds):
-    def timed(kind, count):
-        turns = [[one_study(c, pacs, kind, folder) for c in contenders] for _ in range(count + 1)]
-        return np.array(turns[1:]).T  # (measure, contender, round), without the warm-up.
+def in_turns(contenders, pacs, folder, kind, count, **form):
+    """The times of `one_study` as (measure, contender, round), after a round of warm-up."""
+    turns = [
+        [one_study(c, pacs, kind, folder, **form) for c in contenders] for _ in range(count + 1)
+    ]
+    return np.array(turns[1:]).T
 
+
+def latency(contenders, pacs, folder, rounds):
+    timed = partial(in_turns, contenders, pacs, folder)
     alert, report, _ = timed("knee", 2 * rounds)
     yield Row("Knee: C-STORE start to alert, median", "ms", *np.median(alert, 1))
     yield Row("Knee: the same, 95th percentile", "ms", *np.percentile(alert, 95, 1))
@@ -80,6 +66,12 @@ def latency(contenders, pacs, folder, rounds):
     yield Row("Implant: C-STORE start to result", "ms", *np.median(alert, 1))
     yield Row("Implant: C-STORE start to SR in the PACS", "ms", *np.median(report, 1))
     yield Row("ACL: last slice to result", "ms", *np.median(timed("acl", rounds // 3)[2], 1))
+
+
+def compressed(contenders, pacs, folder, rounds):
+    for name, syntax in (("JPEG-LS", uid.JPEGLSLossless), ("JPEG 2000", uid.JPEG2000Lossless)):
+        alert = in_turns(contenders, pacs, folder, "knee", rounds // 3, syntax=syntax)[0]
+        yield Row(f"Knee in lossless {name}: start to alert", "ms", *np.median(alert, 1))
 
 
 def throughput(contenders, pacs, folder, rounds):
@@ -101,7 +93,7 @@ def flood(contenders, pacs, folder, rounds):
     def alert_ms(contender):
         stopped, studies = (
             threading.Event(),
-            [write_study("acl", folder) for _ in range(4 * rounds)],
+            [write("acl", folder) for _ in range(4 * rounds)],
         )
 
         def pour():
@@ -166,4 +158,6 @@ def commands(contenders, pacs, folder, rounds):
     yield Row("`condyle analyze`, 50 knees and 50 implants", "ms", ms("analyze", many))
 
 
-HEATS = {h.__name__: h for h in (latency, throughput, flood, memory, receiving, commands)}
+HEATS = {
+    h.__name__: h for h in (latency, compressed, throughput, flood, memory, receiving, commands)
+}

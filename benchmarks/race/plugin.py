@@ -2,7 +2,8 @@
 
 It acts on each instance at once, from memory. It trusts Body Part Examined, so it pays for no
 router, and it keeps no result, draws no picture and has no outbox. Radiographs, MR and reports each
-have a thread, so that none waits for another. Its SR is built and sent by Condyle's own code.
+have a thread, so that none waits for another. It decodes, and builds and sends its SR, with
+Condyle's own code.
 """
 
 import io
@@ -22,6 +23,7 @@ from condyle.reports.patient import patient_and_study
 from condyle.reports.report import Report
 from condyle.store.tables import Instance, Result
 from condyle_models.finding import Finding
+from condyle_models.imaging.pixels import decode_frame
 from condyle_models.registry import PIPELINES
 from condyle_models.runtime.network import Compute, Network
 
@@ -53,7 +55,7 @@ class Rival:
 
     def _judge(self, pipeline, datasets):
         datasets.sort(key=lambda dataset: dataset.InstanceNumber)
-        frames = [np.frombuffer(d.PixelData, np.uint16).reshape(d.Rows, -1) for d in datasets]
+        frames = [decode_frame(dataset) for dataset in datasets]
         for name, (depth, *size) in NETWORKS[pipeline].items():
             picked = np.linspace(0, len(frames) - 1, depth).round().astype(int)
             batch = np.float32([cv2.resize(frames[index], size) for index in picked])
