@@ -1,1 +1,1 @@
-"""HTTP: health and metrics for anyone, results for those with a token."""
+"""HTTP: health and metrics for anyone, the rest for those with a token or a sign-in."""

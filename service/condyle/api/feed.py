@@ -3,25 +3,54 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
+from datetime import timedelta
 
 from sqlalchemy import func, select
 from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import Session
 
 from condyle.bell import Topic
 from condyle.logs import log
 from condyle.reports.view import WITH_CONTEXT, ResultView
 from condyle.site import Site
-from condyle.store.tables import Origin, Result, Study, StudyState
+from condyle.store import jobs
+from condyle.store.tables import Instance, Job, JobKind, Origin, Queue, Result, Study, StudyState
 
-_PATIENCE_S = 2
+_PATIENCE_S = 1
 _BATCH = 200
+_BACKLOG = 2 * _BATCH
+
+
+@dataclass(frozen=True)
+class Alert:
+    result_id: int
+    room: str
+    json: str
+
+
+@dataclass(frozen=True)
+class Rooms:
+    """What a room screen must know besides the results.
+
+    Attributes:
+        analysing: The rooms whose newest exposure has no result yet.
+        doubted: Recent studies that are held or withdrawn.
+    """
+
+    analysing: frozenset[str] = frozenset()
+    doubted: tuple[int, ...] = ()
+
+
+News = Alert | Rooms
 
 
 class Feed:
     def __init__(self, site: Site) -> None:
         self._site = site
-        self._subscribers: set[asyncio.Queue[ResultView]] = set()
+        self._subscribers: set[asyncio.Queue[News]] = set()
         self.newest_id = 0
+        self.rooms = Rooms()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -39,32 +68,47 @@ class Feed:
         task.cancel()
 
     @contextmanager
-    def subscribe(self) -> Iterator[asyncio.Queue[ResultView]]:
-        """A queue of every alert after `newest_id`."""
-        queue: asyncio.Queue[ResultView] = asyncio.Queue()
+    def subscribe(self) -> Iterator[asyncio.Queue[News]]:
+        """A queue of all news after `newest_id`. One that fills up misses what comes next."""
+        queue: asyncio.Queue[News] = asyncio.Queue(_BACKLOG)
         self._subscribers.add(queue)
         try:
             yield queue
         finally:
             self._subscribers.remove(queue)
 
-    async def since(self, result_id: int) -> list[ResultView]:
+    async def since(self, result_id: int) -> list[Alert]:
         """The next alerts. A study from the archive raises none, nor does one in doubt."""
+        return (await asyncio.to_thread(self._read, result_id))[1]
+
+    def _read(self, result_id: int) -> tuple[Rooms, list[Alert]]:
         query = (
             select(Result)
-            .join(Result.study)
             .where(Result.id > result_id, Result.origin == Origin.LIVE)
-            .where(Study.state == StudyState.OPEN)
+            .where(Result.study.has(Study.state == StudyState.OPEN))
             .options(*WITH_CONTEXT)
             .order_by(Result.id)
             .limit(_BATCH)
         )
+        with self._site.database.read() as session:
+            # In this order, a room that is no longer analysing has its result among the alerts.
+            rooms = self._read_rooms(session)
+            return rooms, [
+                Alert(result.id, result.sender, ResultView.of(result).model_dump_json())
+                for result in session.scalars(query)
+            ]
 
-        def read() -> list[ResultView]:
-            with self._site.database.read() as session:
-                return [ResultView.of(result) for result in session.scalars(query)]
-
-        return await asyncio.to_thread(read)
+    def _read_rooms(self, session: Session) -> Rooms:
+        films = jobs.runnable(Queue.RADIOGRAPH).where(Job.kind == JobKind.FILM, ~Job.background)
+        senders = films.join(Job.instance).where(~Instance.for_processing)
+        doubted = select(Study.id, Study.received_at).where(
+            Study.state.in_((StudyState.HELD, StudyState.WITHDRAWN))
+        )
+        yesterday = self._site.now() - timedelta(days=1)
+        return Rooms(
+            frozenset(session.scalars(senders.with_only_columns(Instance.sender))),
+            tuple(sorted(study for study, at in session.execute(doubted) if at > yesterday)),
+        )
 
     async def _follow(self, woken: asyncio.Event) -> None:
         while True:
@@ -73,13 +117,20 @@ class Feed:
                     await woken.wait()
             woken.clear()
             try:
-                views = await self.since(self.newest_id)
+                rooms, alerts = await asyncio.to_thread(self._read, self.newest_id)
             except SQLAlchemyError:
                 log.exception("feed_failed")
                 continue
-            for view in views:
-                self.newest_id = view.id
-                for queue in self._subscribers:
-                    queue.put_nowait(view)
-            if len(views) == _BATCH:
+            for alert in alerts:
+                self.newest_id = alert.result_id
+                self._publish(alert)
+            if len(alerts) == _BATCH:
                 woken.set()
+            elif rooms != self.rooms:
+                self.rooms = rooms
+                self._publish(rooms)
+
+    def _publish(self, news: News) -> None:
+        for queue in self._subscribers:
+            with suppress(asyncio.QueueFull):
+                queue.put_nowait(news)

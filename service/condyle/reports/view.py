@@ -1,11 +1,12 @@
-"""A result as JSON: the fields of `condyle analyze --json`, and whose it is."""
+"""A result as JSON: the fields of `condyle analyze --json`, its wording, and whose it is."""
 
 from datetime import date, datetime
-from typing import Self
+from typing import Any, Self
 
 from sqlalchemy.orm import joinedload
 
-from condyle.store.tables import Origin, Result, StudyState
+from condyle.store.names import readable
+from condyle.store.tables import Origin, Queue, Result, StudyState
 from condyle_models.finding import Finding
 from condyle_models.wording import describe
 
@@ -13,17 +14,33 @@ from condyle_models.wording import describe
 WITH_CONTEXT = (joinedload(Result.study), joinedload(Result.instance))
 
 
-class ResultView(Finding):
+class WordedFinding(Finding):
+    headline: str
+    details: tuple[str, ...]
+    urgency: str
+    test: bool
+
+    @classmethod
+    def word(cls, finding: Finding, *, test: bool, **more: Any) -> Self:
+        statement = describe(finding)
+        return cls(
+            **dict(finding),
+            headline=("TEST " if test else "") + statement.headline,
+            details=statement.details,
+            urgency=statement.urgency.name.lower(),
+            test=test,
+            **more,
+        )
+
+
+class ResultView(WordedFinding):
     """`source` is the SOP Instance UID of the image, or of one slice of the series."""
 
     id: int
     source: str
+    kind: Queue
     created_at: datetime
-    headline: str
-    details: tuple[str, ...]
-    urgency: str
     side: str | None
-    test: bool
     room: str
     origin: Origin
     revision: int
@@ -38,21 +55,20 @@ class ResultView(Finding):
     accession_number: str
     patient_id: str
     patient_name: str
+    patient_display_name: str
     patient_birth_date: date | None
 
     @classmethod
-    def of(cls, result: Result) -> Self:
-        study, statement = result.study, describe(result.finding)
-        return cls(
-            **dict(result.finding),
+    def of(cls, result: Result, **more: Any) -> Self:
+        study = result.study
+        return cls.word(
+            result.finding,
+            test=result.test,
             id=result.id,
             source=result.instance.sop_uid,
+            kind=result.instance.queue,
             created_at=result.created_at,
-            headline=("TEST " if result.test else "") + statement.headline,
-            details=statement.details,
-            urgency=statement.urgency.name.lower(),
             side=result.side,
-            test=result.test,
             room=result.sender,
             origin=result.origin,
             revision=result.revision,
@@ -67,5 +83,7 @@ class ResultView(Finding):
             accession_number=study.accession,
             patient_id=study.patient_id,
             patient_name=study.patient_name,
+            patient_display_name=readable(study.patient_name),
             patient_birth_date=study.birth_date,
+            **more,
         )

@@ -1,13 +1,18 @@
 """People, their sign-ins, and the one-time links that let them in. Secrets are stored hashed."""
 
 from datetime import datetime
+from typing import Annotated
 
+from pydantic import StringConstraints
 from sqlalchemy import ForeignKey, delete, select
 from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
 from condyle.roles import Role
 from condyle.store.columns import NEVER_REUSE_IDS, Base, Id
 from condyle.store.tokens import Token
+
+# Without brackets, so that no name reads like a token's or a provider's in the audit log.
+UserName = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^\w[\w .'@-]{0,63}$")]
 
 
 class User(Base):

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from sqlalchemy import Index
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from condyle.store.columns import NEVER_REUSE_IDS, Base, Id
 
@@ -17,3 +17,7 @@ class AuditEntry(Base):
     actor: Mapped[str]
     action: Mapped[str]
     subject: Mapped[str] = mapped_column(default="")
+
+
+def write_entry(session: Session, at: datetime, actor: str, action: str, subject: str = "") -> None:
+    session.add(AuditEntry(at=at, actor=actor, action=action, subject=subject))

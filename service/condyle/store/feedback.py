@@ -11,7 +11,7 @@ from condyle.store.columns import NEVER_REUSE_IDS, Base, Id, belongs_to
 from condyle.store.tables import Result
 
 
-class Response(StrEnum):
+class Reply(StrEnum):
     """The first two are a radiographer's, the rest a radiologist's."""
 
     REPEATED = "repeated"
@@ -37,7 +37,7 @@ class Feedback(Base):
     at: Mapped[datetime]
     actor: Mapped[str]
     role: Mapped[Role]
-    response: Mapped[Response]
+    reply: Mapped[Reply]
     because: Mapped[KeptBecause | None]
     label: Mapped[str | None]
     note: Mapped[str] = mapped_column(default="")

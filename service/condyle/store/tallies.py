@@ -10,7 +10,7 @@ from sqlalchemy import Select, or_, select
 from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from condyle.store.columns import Base
-from condyle.store.feedback import Feedback, Response
+from condyle.store.feedback import Feedback, Reply
 from condyle.store.tables import Origin, Result
 from condyle_models.pipeline import Urgency
 from condyle_models.registry import PIPELINES
@@ -50,7 +50,7 @@ def count(session: Session, result: Result) -> None:
         tries = _tries(result).filter_by(superseded=False).where(Result.id < result.id)
         if last := session.scalar(tries.order_by(Result.id.desc()).limit(1)):
             _add(session, last, _said(session, last), -1)
-            _add(session, last, Response.REPEATED, 1)
+            _add(session, last, Reply.REPEATED, 1)
     _add(session, result, "", 1)
 
 
@@ -64,13 +64,13 @@ def decide(session: Session, result: Result, decision: Feedback) -> None:
 def _outcome(session: Session, result: Result) -> str:
     """A repeat that arrives counts, whatever was tapped."""
     later = _tries(result).where(Result.id > result.id, Result.predecessor_id.is_(None))
-    return Response.REPEATED if session.scalar(later.limit(1)) else _said(session, result)
+    return Reply.REPEATED if session.scalar(later.limit(1)) else _said(session, result)
 
 
 def _said(session: Session, result: Result) -> str:
     newest = select(Feedback).filter_by(result_id=result.id).order_by(Feedback.id.desc())
     decision = session.scalar(newest.limit(1))
-    return (decision.because or decision.response) if decision else ""
+    return (decision.because or decision.reply) if decision else ""
 
 
 def _tries(result: Result) -> Select[Result]:

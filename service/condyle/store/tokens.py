@@ -1,6 +1,7 @@
 """Bearer tokens. Only their hashes are stored."""
 
 import secrets
+from collections.abc import Sequence
 from datetime import datetime
 from hashlib import sha256
 
@@ -25,6 +26,11 @@ class Token(Base):
     created_at: Mapped[datetime]
     revoked_at: Mapped[datetime | None]
 
+    @property
+    def actor(self) -> str:
+        """Its name in the audit log."""
+        return f"token {self.id} ({self.name})"
+
 
 def issue(session: Session, role: Role, name: str, room: str | None, now: datetime) -> str:
     secret = f"condyle_{secrets.token_urlsafe(32)}"
@@ -34,6 +40,17 @@ def issue(session: Session, role: Role, name: str, room: str | None, now: dateti
 
 def find(session: Session, secret: str) -> Token | None:
     return session.scalar(select(Token).filter_by(digest=digest(secret), revoked_at=None))
+
+
+def live(session: Session) -> Sequence[Token]:
+    return session.scalars(select(Token).filter_by(revoked_at=None).order_by(Token.id)).all()
+
+
+def revoke(session: Session, token_id: int, now: datetime) -> Token | None:
+    token = session.scalar(select(Token).filter_by(id=token_id, revoked_at=None))
+    if token:
+        token.revoked_at = now
+    return token
 
 
 def digest(secret: str) -> str:

@@ -1,0 +1,68 @@
+"""The child process of a trial. A decoder that crashes here takes nothing else with it.
+
+It reads its order from standard input, and writes its answer to standard output.
+"""
+
+import base64
+import io
+import os
+import pickle
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from condyle.reports.view import WordedFinding
+from condyle.settings import Settings
+
+
+@dataclass(frozen=True)
+class Order:
+    settings: Settings
+    names: dict[Path, str]
+    pipeline: str | None
+
+
+class Tried(WordedFinding):
+    """`source` is the name of the uploaded file; `picture` is a JPEG in base64."""
+
+    source: str
+    side: str | None
+    picture: str | None
+
+
+class Trial(BaseModel):
+    items: list[Tried]
+
+
+def run(order: Order) -> Trial:
+    from PIL import Image
+
+    from condyle.shelf import open_shelf
+    from condyle_models.analyzer import Analyzer
+    from condyle_models.batch import analyze_files
+
+    settings, items = order.settings, []
+    analyzer = Analyzer(open_shelf(settings, threads=1), settings.pipelines)
+    for analysis in analyze_files(analyzer, list(order.names), order.pipeline):
+        jpeg = io.BytesIO()
+        if analysis.picture is not None:
+            Image.fromarray(analysis.picture).save(jpeg, "JPEG", quality=90)
+        tried = Tried.word(
+            analysis.finding,
+            test=settings.test_mode,
+            source=order.names[analysis.sources[0]] if analysis.sources else "",
+            side=analysis.side,
+            picture=base64.b64encode(jpeg.getvalue()).decode() or None,
+        )
+        items.append(tried)
+    return Trial(items=items)
+
+
+def main() -> None:
+    os.nice(10)  # Patients go first.
+    answer = os.fdopen(os.dup(1), "w", encoding="utf-8")
+    os.dup2(2, 1)  # What a library prints must not spoil the answer.
+    with answer:
+        answer.write(run(pickle.load(sys.stdin.buffer)).model_dump_json())
