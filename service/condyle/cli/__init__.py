@@ -17,6 +17,7 @@ from condyle.cli import (
     serve,
     token,
     train,
+    user,
     worker,
 )
 from condyle_models.errors import CondyleError
@@ -44,6 +45,7 @@ for command in (
 ):
     app.command()(command)
 app.add_typer(token.app, name="token")
+app.add_typer(user.app, name="user")
 app.add_typer(models.app, name="models")
 
 
