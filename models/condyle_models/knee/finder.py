@@ -15,6 +15,8 @@ _CENTRES = np.arange(0, views.SURVEY_PX, views.SURVEY_STRIDE) + (views.SURVEY_ST
 CELLS_PX = np.stack(np.meshgrid(_CENTRES, _CENTRES))
 """The x and y of each cell's centre on the survey."""
 _SAME_KNEE_MM = 70
+# Frontal knees are marked only roughly, so their heat is spread out and peaks half as high.
+_HEAT_GAINS = np.array([1, 2])[:, None, None]
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Finder:
         view = views.survey(film)
         ((plain, mirrored),) = self._network(np.stack([view.pixels, view.pixels[:, ::-1]])[:, None])
         maps = (plain + mirrored[..., ::-1] * _MIRROR_SIGNS) / 2
-        heat = (1 + np.tanh(maps[:2] / 2)) / 2
+        heat = (1 + np.tanh(maps[:2] / 2)) / 2 * _HEAT_GAINS
 
         peak_px = CELLS_PX.reshape(2, -1)[:, heat[0].argmax()]
         distance_px = np.hypot(*(CELLS_PX - peak_px[:, None, None]))

@@ -21,10 +21,10 @@ TYPICAL_SIZE = 1.1
 """Millimetres at the detector to a nominal millimetre, for an average adult and magnification."""
 # Outside this range the header is not believed: images get resized without their spacing.
 _CREDIBLE_SIZES = (0.7, 1.6)
-_LATERAL_HEAT = 0.35
+_LATERAL_HEAT = 0.45
 # A cut-off joint cannot be traced, so only the finder vouches that it is a lateral knee at all.
 _SURE_HEAT = 0.55
-_ANOTHER_HEAT = 0.45
+_ANOTHER_HEAT = 0.42
 _COARSEST_PX_PER_MM = 0.6
 _METAL = 0.5
 _CUT_OFF = 0.9

@@ -55,6 +55,8 @@ _UNTESTED = (
 
 
 def train(request: TrainingRequest) -> Bundle:
+    if request.init_weights:
+        raise CondyleError("the knee's networks do not take --init-weights")
     if request.arch in SYSTEMS:
         return paper.train(request, request.arch)
     if request.arch not in (None, ARCHITECTURE):

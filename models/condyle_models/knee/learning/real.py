@@ -62,6 +62,12 @@ class PublicFilms:
     folder: Path
     labels: Path = LABELS
 
+    @property
+    def tables(self) -> list[Path]:
+        """The tables that say what is trained on."""
+        public = [self.folder / name / "labels.csv" for name in ("fracatlas", "unifesp")]
+        return [*public, self.labels / "knees.csv"]
+
     def readings(self) -> list[Reading]:
         sizes = {row["file"]: row["mm_per_px"] for row in self._unifesp}
         by_file = defaultdict(list)
@@ -131,11 +137,12 @@ class PublicFilms:
         ]
 
     def two_views(self) -> list[Path]:
-        """Films of a frontal and a lateral leg side by side, none of them trained on."""
+        """Frontal and lateral legs side by side. The even groups served to set the threshold."""
         return [
             self.folder / "fracatlas" / row["file"]
             for row in self._fracatlas
             if row["leg"] == row["multiscan"] == row["frontal"] == row["lateral"] == "1"
+            and int(row["group"]) % 2
         ]
 
     def _others(self) -> Iterator[Path]:

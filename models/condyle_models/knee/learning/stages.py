@@ -40,7 +40,7 @@ class Stages:
     @cached_property
     def simulated(self) -> tuple[list[CloseUp], list[Scene]]:
         count, seed = self.scaled(_JOINTS), self.request.seed
-        cache = self.request.work / f"simulated-{count}-{seed}.pickle"
+        cache = self.request.work / f"simulated-{self._data}-{count}-{seed}.pickle"
         if not cache.exists():
             made = simulate(self.request.data / "knee-meshes", count, np.random.default_rng(seed))
             unfinished = cache.with_suffix(".partial")
@@ -54,7 +54,7 @@ class Stages:
         torch.manual_seed(self.request.seed)
         network = TracerNetwork()
         batches = TracerBatches(self.simulated[0], self.films.textures())
-        self._fit(network, Task("teacher", batches, tracer_loss, ""), 4000, 3e-3)
+        self._fit(network, Task("teacher", batches, tracer_loss, self._data), 4000, 3e-3)
         return network
 
     def adapt_tracer(self, teacher: TracerNetwork) -> TracerNetwork:
@@ -62,14 +62,19 @@ class Stages:
         network = deepcopy(teacher)
         real = self._traced(Tracer(partial(predict, teacher)))
         batches = TracerBatches(self.simulated[0], self.films.textures(), real)
-        self._fit(network, Task("tracer", batches, tracer_loss, self._labels), 3000, 1.5e-3)
+        self._fit(network, Task("tracer", batches, tracer_loss, self._data), 3000, 1.5e-3)
         return network
 
     def teach_finder(self) -> FinderNetwork:
         torch.manual_seed(self.request.seed)
         network = FinderNetwork(pretrained=self.request.pretrained)
         batches = FinderBatches((self.simulated[1], *self.films.scenes()), _SCENE_SHARES)
-        self._fit(network, Task("finder", batches, finder_loss, self._labels), 1900, 2e-3)
+        self._fit(
+            network,
+            Task("finder", batches, finder_loss, f"{self._data} {self.request.pretrained}"),
+            1900,
+            2e-3,
+        )
         return network
 
     def _traced(self, teacher: Tracer) -> list[CloseUp]:
@@ -86,9 +91,12 @@ class Stages:
             close_ups += [CloseUp(to_bytes(pixels), tracing.outlines_mm, tracing.flexion)] * repeats
         return close_ups
 
-    @property
-    def _labels(self) -> str:
-        return sha256((self.films.labels / "knees.csv").read_bytes()).hexdigest()
+    @cached_property
+    def _data(self) -> str:
+        """Changes with any of the label tables, so that stale work is not resumed."""
+        folder = self.request.data
+        tables = [*folder.glob("knee-meshes/*/labels.csv"), *self.films.tables]
+        return sha256(b"".join(sorted(table.read_bytes() for table in tables))).hexdigest()[:16]
 
     def _fit(self, network: torch.nn.Module, task: Task, steps: int, rate: float) -> None:
         network.to(memory_format=torch.channels_last)
