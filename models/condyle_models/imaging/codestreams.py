@@ -52,8 +52,8 @@ def check_jpeg_is_whole(encoded: bytes) -> None:
     A whole image has no use for more data, so it decodes the same with some put before its end.
     """
     data, end, _ = encoded.rpartition(_END_OF_IMAGE)
-    longer = data + b"\x55" * 256 + end
-    if not end or not np.array_equal(*map(imagecodecs.jpeg8_decode, (encoded, longer))):
+    longer, decode = data + b"\x55" * 256 + end, imagecodecs.jpeg8_decode
+    if not end or not np.array_equal(decode(encoded), decode(longer)):
         raise UnreadableImageError(_TRUNCATED)
 
 

@@ -16,6 +16,7 @@ from condyle_models.imaging.header import text
 from condyle_models.imaging.pixels import check_size
 
 _PICTURE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff")
+_LARGE_ELEMENT_BYTES = 8 << 20
 
 
 def is_picture(path: Path) -> bool:
@@ -39,8 +40,9 @@ def read_picture(path: Path) -> NDArray[Any]:
 
 def read_dicom(source: Path | BinaryIO, *, header_only: bool = False) -> Dataset:
     """A DICOM file, with or without the preamble that older archives leave out."""
+    left_on_disk = _LARGE_ELEMENT_BYTES if header_only else None  # Until something asks for it.
     try:
-        dataset = pydicom.dcmread(source, stop_before_pixels=header_only, force=True)
+        dataset = pydicom.dcmread(source, left_on_disk, stop_before_pixels=header_only, force=True)
     except Exception as error:  # The parser raises whatever it meets, and may quote the header.
         raise UnreadableImageError("the file is not readable DICOM, PNG or JPEG") from error
     if "SOPClassUID" not in dataset:
@@ -62,7 +64,8 @@ def _respell_character_set(dataset: Dataset) -> None:
     terms = {_letters_and_digits(term): term for term in charset.python_encoding}
     terms["UTF8"] = "ISO_IR 192"
     meant = [terms.get(_letters_and_digits(term), "") for term in stated]
-    dataset.set_original_encoding(*dataset.original_encoding, charset.convert_encodings(meant))
+    implicit, little_endian = dataset.original_encoding
+    dataset.set_original_encoding(implicit, little_endian, charset.convert_encodings(meant))
 
 
 def _letters_and_digits(term: str) -> str:

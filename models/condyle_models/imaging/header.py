@@ -17,10 +17,11 @@ def text(dataset: Dataset, keyword: str) -> str:
     """An attribute as one string, with DICOM's backslash between values."""
     try:
         value = dataset.get(keyword)
+        values = value if isinstance(value, MultiValue) else [value]
+        joined = "\\".join(str(part) for part in values if part is not None)
     except Exception:  # noqa: BLE001  pydicom parses on access, and raises whatever it meets.
         return ""
-    values = value if isinstance(value, MultiValue) else [value]
-    return "\\".join(str(part) for part in values if part is not None).replace("\0", "").strip()
+    return joined.replace("\0", "").strip()
 
 
 def numbers(dataset: Dataset, keyword: str) -> tuple[float, ...]:

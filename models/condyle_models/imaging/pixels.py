@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset, uid
 from pydicom.encaps import get_frame
-from pydicom.pixels import pixel_array
+from pydicom.pixels.utils import pixel_array
 
 from condyle_models.errors import UnreadableImageError
 from condyle_models.imaging import codestreams, header
@@ -106,14 +106,14 @@ def _stored_bits(frame: NDArray[Any], dataset: Dataset) -> NDArray[Any]:
     if syntax in _LOSSY and kind == frame.dtype.kind:
         # Lossy coding overshoots at edges. Without its top bits, white would turn black.
         lowest = -(1 << bits - 1) if kind == "i" else 0
-        return np.clip(frame, lowest, lowest + (1 << bits) - 1)
+        return np.asarray(frame.clip(lowest, lowest + (1 << bits) - 1))
     frame = frame.view(f"{kind}{frame.itemsize}")
     if bits == width:
         return frame
     top = dataset.get("HighBit")
     shifted = not syntax.is_compressed and top in range(bits, width)  # Retired, but in archives.
     if kind == "u" and not shifted:
-        return frame & ((1 << bits) - 1)
+        return np.asarray(frame & ((1 << bits) - 1))
     aligned: NDArray[Any] = frame << (width - (top + 1 if shifted else bits))
     aligned >>= width - bits
     return aligned

@@ -1,6 +1,6 @@
 """Finding studies and their images, by C-FIND on the study root (PS3.4 C.4.1)."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from datetime import date
 
@@ -69,12 +69,23 @@ def identifier(level: str, **keys: str) -> Dataset:
     return dataset
 
 
-def _find(association: Association, level: str, **keys: str) -> list[Dataset]:
-    answers = list(association.send_c_find(identifier(level, **keys), FIND))
+def ask(
+    send: Callable[..., Iterator[tuple[Dataset, Dataset | None]]], *arguments: object
+) -> tuple[int, list[Dataset]]:
+    """The final status of a request, and the identifiers that came with its answers."""
+    try:
+        answers = list(send(*arguments))
+    except RuntimeError as error:
+        raise DeliveryError("the PACS ended the association") from error
     code = answers[-1][0].get("Status")
     if code is None or code in _PENDING:
-        raise DeliveryError("the PACS aborted a query or did not answer it")
+        raise DeliveryError("the PACS aborted or did not answer")
+    return code, [match for _, match in answers if match]
+
+
+def _find(association: Association, level: str, **keys: str) -> list[Dataset]:
+    code, matches = ask(association.send_c_find, identifier(level, **keys), FIND)
     if code:
         meaning = QR_FIND_SERVICE_CLASS_STATUS.get(code, ("", ""))[1] or "Failure"
         raise DeliveryError(f"the PACS answered a {level.lower()} query with {code:04X}: {meaning}")
-    return [match for _, match in answers if match]
+    return matches

@@ -4,17 +4,19 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from typing import cast
 
 from pydicom import Dataset, uid
 from pynetdicom import AE, build_context, build_role, evt
 from pynetdicom.association import Association
+from pynetdicom.dimse_primitives import C_STORE
 from pynetdicom.presentation import PresentationContext
 from pynetdicom.status import QR_MOVE_SERVICE_CLASS_STATUS
 
 from condyle.delivery.destination import DeliveryError
 from condyle.delivery.peer import Peer
 from condyle.fetch.keepers import Keeper
-from condyle.fetch.query import FIND, Series, identifier
+from condyle.fetch.query import FIND, Series, ask, identifier
 from condyle.receive.status import ObjectRefusedError, StoreStatus
 from condyle.section import ServerTls
 from condyle_models.errors import CondyleError
@@ -96,15 +98,11 @@ class Retriever:
     def _retrieve(self, request: Dataset, awaited: dict[str, Series]) -> None:
         self._awaited = awaited
         if self._listener:
-            answers = self.association.send_c_move(request, self._listener.ae_title, MOVE)
+            code, _ = ask(self.association.send_c_move, request, self._listener.ae_title, MOVE)
         else:
-            answers = self.association.send_c_get(request, GET)
-        *_, (last, _) = answers
-        code = last.get("Status")
+            code, _ = ask(self.association.send_c_get, request, GET)
         if self._out_of_resources:
             raise CondyleError(str(self._out_of_resources))
-        if code is None or not self.association.is_established:
-            raise DeliveryError("the PACS aborted a retrieval or did not answer it")
         if self._listener and code == _MOVE_DESTINATION_UNKNOWN:
             raise DeliveryError(f"the PACS does not know the AE title {self._listener.ae_title}")
         if awaited:
@@ -114,7 +112,7 @@ class Retriever:
 
     def _on_store(self, event: evt.Event) -> int:
         """Only what was asked for is taken, whoever sends it."""
-        image_uid = str(event.request.AffectedSOPInstanceUID)
+        image_uid = str(cast(C_STORE, event.request).AffectedSOPInstanceUID)
         if (series := self._awaited.get(image_uid)) is None:
             return StoreStatus.NOT_ASKED_FOR.value
         status = StoreStatus.SUCCESS

@@ -7,7 +7,6 @@ from datetime import date, datetime
 from pathlib import Path
 
 from pydicom import Dataset, uid
-from pydicom.errors import InvalidDicomError
 from pynetdicom.dsutils import split_dataset
 
 from condyle.receive.status import ObjectRefusedError, StoreStatus
@@ -147,7 +146,7 @@ def _check_inflated_size(path: Path, limit_mb: int) -> None:
             file.seek(offset)
             while size <= limit_mb << 20 and (chunk := file.read(16384)):
                 size += len(inflater.decompress(chunk))
-    except (InvalidDicomError, ValueError, EOFError, NotImplementedError, zlib.error) as error:
+    except Exception as error:  # The parser raises whatever it meets, OSError included.
         raise UnreadableImageError("the file is not DICOM") from error
     if size > limit_mb << 20:
         raise ObjectRefusedError(StoreStatus.PAST_LIMIT, f"inflates to more than {limit_mb} MB")

@@ -104,8 +104,8 @@ def oru(report: Report, mapped: Mapping[str, str]) -> str:
     values = asdict(_values(report))
     segments: dict[str, dict[int, str]] = {name: {} for name in _SEGMENTS}
     for field, template in {**DEFAULT_FIELDS, **mapped, **FIXED_FIELDS}.items():
-        name, number = field.split("-")
-        segments[name][int(number)] = Template(template).substitute(values).rstrip("^")
+        name, position = field.split("-")
+        segments[name][int(position)] = Template(template).substitute(values).rstrip("^")
     lines = [_segment(name, content) for name, content in segments.items() if content]
     for number, (kind, concept, value, unit) in enumerate(_details(report), start=2):
         # The sub-id tells apart the observations that share a code.

@@ -99,6 +99,15 @@ def read(source):
     return Radiograph.from_dataset(read_dicom(io.BytesIO(encoded)))
 
 
+def with_text(character_set, name):
+    """A file with exactly these bytes, which pydicom would not write."""
+    dataset = film(shades(), SpecificCharacterSet="ISO 2022 IR 100", PatientName="N" * 32)
+    dataset.PatientID = "P1"
+    encoded = in_syntax(dataset, uid.ExplicitVRLittleEndian)
+    encoded = encoded.replace(b"ISO 2022 IR 100 ", character_set.ljust(16))
+    return encoded.replace(b"N" * 32, name.ljust(32))
+
+
 def look_up_table(entries):
     item = Dataset()
     item.add_new("LUTDescriptor", "US", [len(entries), 0, 16])

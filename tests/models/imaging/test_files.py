@@ -1,4 +1,5 @@
 import io
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -8,18 +9,9 @@ from pydicom import uid
 from condyle_models.errors import UnreadableImageError
 from condyle_models.imaging.files import read_dicom, read_picture
 from condyle_models.imaging.header import text
-from tests.models.imaging.forms import film, in_syntax, read, shades
+from tests.models.imaging.forms import film, in_syntax, read, shades, with_text
 
 GREY = shades()
-
-
-def with_text(character_set, name):
-    """A file with exactly these bytes, which pydicom would not write."""
-    dataset = film(GREY, SpecificCharacterSet="ISO 2022 IR 100", PatientName="N" * 32)
-    dataset.PatientID = "P1"
-    encoded = in_syntax(dataset, uid.ExplicitVRLittleEndian)
-    encoded = encoded.replace(b"ISO 2022 IR 100 ", character_set.ljust(16))
-    return encoded.replace(b"N" * 32, name.ljust(32))
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -54,6 +46,23 @@ def test_a_file_without_preamble_or_meta_information_is_read(syntax):
     encoded = in_syntax(film(GREY), syntax)
     bare = encoded[144 + int.from_bytes(encoded[140:144], "little") :]
     np.testing.assert_array_equal(read(bare).pixels, read(encoded).pixels)
+
+
+def test_a_value_that_cannot_be_parsed_counts_as_absent():
+    item = b"\xfe\xff\0\xe0\x08\0\0\0" + b"\x10\0\x10\0ES\0\0"
+    broken = b"SQ\0\0\x10\0\0\0" + item
+    encoded = in_syntax(film(GREY), uid.ExplicitVRLittleEndian).replace(b"CS\2\0DX", broken)
+    assert text(read_dicom(io.BytesIO(encoded)), "Modality") == ""
+
+
+def test_a_huge_element_in_a_header_is_left_on_the_disk(tmp_path):
+    dataset = film(GREY, EncapsulatedDocument=bytes(32 << 20))
+    (tmp_path / "film.dcm").write_bytes(in_syntax(dataset, uid.ExplicitVRLittleEndian))
+    tracemalloc.start()
+    header = read_dicom(tmp_path / "film.dcm", header_only=True)
+    _, peak_bytes = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert (header.Rows, peak_bytes < 8 << 20) == (97, True)
 
 
 @pytest.mark.parametrize("mode", ["L", "RGB"])
