@@ -127,7 +127,7 @@ def test_an_unknown_accession_number_is_named_and_the_rest_fetched(fetch, site):
         (("--since", "2020-03-02", "--until", "2020-03-01"), {}, "lies after"),
         (("A1", "--from", "archive"), {}, "--from: pacs or AE@HOST:PORT"),
         (("A1", "--from", f"PACS@127.0.0.1:{MOVE_PORT}"), {}, "cannot reach PACS"),
-        (("A1",), {"dicom": {"ae_title": "STRANGER"}}, "ORTHANC|PACS"),
+        (("A1",), {"dicom": {"ae_title": "STRANGER"}}, "unknown AE title"),
         (("A1",), {"limits": {"min_free_mb": 1 << 30}}, "disk is nearly full"),
     ],
 )

@@ -79,7 +79,7 @@ def ask(
         raise DeliveryError("the PACS ended the association") from error
     code = answers[-1][0].get("Status")
     if code is None or code in _PENDING:
-        raise DeliveryError("the PACS aborted or did not answer")
+        raise DeliveryError("the PACS aborted or did not answer; some do so to an unknown AE title")
     return code, [match for _, match in answers if match]
 
 
