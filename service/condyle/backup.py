@@ -1,4 +1,4 @@
-"""A backup is a folder: the tables as one SQLite file, the data folder's files, and checksums.
+"""A backup is a folder: the tables as one SQLite file, the images, models and checksums.
 
 It has this form whichever database it came from, and restores into either.
 """
@@ -17,7 +17,7 @@ from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 
 from condyle import __version__
-from condyle.site import IMAGE_FOLDER, LOCK_FILE, SQLITE_FILE, Site
+from condyle.site import IMAGE_FOLDER, SQLITE_FILE, Site
 from condyle.store import jobs
 from condyle.store.audit import AuditEntry
 from condyle.store.database import Database
@@ -71,7 +71,7 @@ def back_up(site: Site, folder: Path) -> Manifest:
                 break
         for name in copied - named:
             (folder / name).unlink()
-        for name in _other_files(data):
+        for name in _model_files(data):
             _copy(data / name, folder / name)
         files = sorted(path for path in folder.rglob("*") if path.is_file())
         manifest = Manifest(
@@ -130,12 +130,9 @@ def _snapshot(site: Site, file: Path) -> set[str]:
     return {f"{IMAGE_FOLDER}/{name}" for name in names}
 
 
-def _other_files(data: Path) -> Iterator[Path]:
-    """Whatever else the site keeps there, such as its own models."""
-    for entry in data.iterdir():
-        if entry.name not in (IMAGE_FOLDER, LOCK_FILE) and not entry.name.startswith(SQLITE_FILE):
-            inside = (path for path in (entry, *entry.rglob("*")) if path.is_file())
-            yield from (path.relative_to(data) for path in inside)
+def _model_files(data: Path) -> Iterator[Path]:
+    """The site's own bundles, and its record of promotions."""
+    return (path.relative_to(data) for path in (data / "models").rglob("*") if path.is_file())
 
 
 def _copy(source: Path, target: Path) -> bool:

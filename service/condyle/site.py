@@ -14,7 +14,6 @@ from condyle_models.errors import CondyleError
 
 SQLITE_FILE = "condyle.sqlite"
 IMAGE_FOLDER = "images"
-LOCK_FILE = "service.lock"
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from sqlalchemy import select
 
 from condyle.delivery.peer import Peer
 from condyle.modality import sender
+from condyle.modality.pacs import SmallPacs
 from condyle.store.tables import Delivery, DeliveryState, Instance, Job, Result, Source
 from tests.operations.traffic import is_idle, mr_study, shoulder_study
 from tests.support.orthanc import Orthanc
@@ -30,22 +31,18 @@ from tests.support.service import ScaledService, Service
 from tests.support.sites import rows
 
 _EVERY_NTH_IS_MR = 25
-_REFUSE_WHILE_FLAGGED = """
-function ReceivedCStoreInstanceFilter(dicom, origin, info)
-  local flag = io.open("%s")
-  if flag then flag:close() return 0xA700 end
-  return 0
-end
-"""
+
+
+class FullPacs(SmallPacs):
+    def store(self, event):
+        return 0xA700
 
 
 class Hospital:
     """An installation and its PACS. Each fault is a context, and is mended as that ends."""
 
     def __init__(self, folder, postgres=None):
-        self._postgres, self._refusing = postgres, folder / "refusing"
-        (script := folder / "refuse.lua").write_text(_REFUSE_WHILE_FLAGGED % self._refusing)
-        self.pacs = Orthanc(folder / "orthanc", LuaScripts=[str(script)])
+        self._postgres, self.pacs = postgres, Orthanc(folder / "orthanc")
         settings = {"test_mode": True, "destinations": [self.pacs.destination]}
         self.faults = [self.killed_service, self.killed_child, self.full_disk]
         self.faults += [self.pacs_down, self.pacs_refusing]
@@ -124,9 +121,9 @@ class Hospital:
 
     @contextmanager
     def pacs_refusing(self):
-        self._refusing.touch()
-        yield
-        self._refusing.unlink()
+        """Orthanc cannot be told to refuse, so a stand-in takes its port."""
+        with _away(self.pacs), FullPacs(self.pacs.port):
+            yield
 
     def wiped_redis(self):
         return _away(self._redis)

@@ -141,24 +141,23 @@ def _work(settings: Settings, queue: Queue, log_level: int, pipe: Connection) ->
         signal.signal(stop, signal.SIG_IGN)
     configure_logs(log_level)
     try:
-        from condyle.shelf import open_shelf
-        from condyle_models.analyzer import Analyzer
         from condyle_workers.job import run_job
+        from condyle_workers.warm import WarmModels
 
         site = Site.open(settings, migrate=False)
-        analyzer = Analyzer(open_shelf(settings), settings.pipelines)
-        analyzer.warm([queue.value])
+        models = WarmModels(settings, queue)
     except CondyleError as error:
         pipe.send(str(error))
         return
     if queue is Queue.MR:  # Nobody waits at a scanner for it, as a patient does for a radiograph.
         os.nice(_MR_NICENESS)
-    with suppress(EOFError, ConnectionError):  # The parent has gone.
+    # The parent has gone, or a promoted model does not load: the next child will say why.
+    with suppress(EOFError, ConnectionError, CondyleError):
         pipe.send(None)
         while True:
             (job_id, lease), outcome = pipe.recv(), None
             try:
-                outcome = run_job(site, analyzer, job_id, lease)
+                outcome = run_job(site, models.current(), job_id, lease)
             except SQLAlchemyError:
                 log.exception("database_failed", job=job_id)
             pipe.send(outcome)

@@ -17,7 +17,7 @@ from condyle.gauges import Gauges
 from condyle.logs import log
 from condyle.receive.listener import Listener
 from condyle.retention import retention
-from condyle.site import LOCK_FILE, Site
+from condyle.site import Site
 from condyle.store import jobs
 from condyle.store.audit import AuditEntry
 from condyle.store.tables import Queue
@@ -88,7 +88,7 @@ def stop_signal() -> threading.Event:
 @contextmanager
 def _sole_service(site: Site) -> Iterator[None]:
     """Being alone on the data folder, take over at once whatever a crash left leased."""
-    with (site.settings.data_dir / LOCK_FILE).open("w") as lock:
+    with (site.settings.data_dir / "service.lock").open("w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError as error:

@@ -22,10 +22,12 @@ def post(session: Session, result: Result, destinations: Iterable[Destination]) 
             .where(Delivery.result_id == earlier.id, Delivery.state != DeliveryState.DELIVERED)
             .values(state=DeliveryState.CANCELLED)
         )
+    # A correction must reach every worklist that the first report changed.
+    live = any(one.origin is Origin.LIVE for one in (result, *result.lineage()))
     session.add_all(
         Delivery(result=result, destination=destination.name, part=part, due_at=result.created_at)
         for destination in destinations
-        if destination.takes(result.pipeline, result.sender, live=result.origin is Origin.LIVE)
+        if destination.takes(result.pipeline, result.sender, live=live)
         for part in destination.parts(result.pipeline)
     )
 
@@ -41,9 +43,9 @@ def pending(destination: str) -> Select[Delivery]:
 
 
 def claim(session: Session, destination: str, now: datetime) -> Delivery | None:
-    """The oldest delivery that is due, for the one courier that serves its destination."""
-    due = pending(destination).where(Delivery.due_at <= now).order_by(Delivery.id)
-    if delivery := session.scalar(due.limit(1)):
+    """For the destination's one courier. What has failed goes to the back, and starves nothing."""
+    due = pending(destination).where(Delivery.due_at <= now)
+    if delivery := session.scalar(due.order_by(Delivery.due_at, Delivery.id).limit(1)):
         delivery.attempts += 1
     return delivery
 
