@@ -43,7 +43,7 @@ class Sample:
             value=float(np.nan_to_num(of(np.arange(len(chosen))))),
             n=len(chosen),
             data=self.data,
-            interval=bootstrap(of, [self.groups[case] for case in chosen]),
+            interval=bootstrap(of, np.take(self.groups, chosen).tolist()),
         )
 
     def gate(
