@@ -17,15 +17,17 @@ from tests.support.orthanc import Orthanc
 from tests.support.programs import eventually
 from tests.support.servers import Postgres, Redis
 from tests.support.service import ScaledService, Service
+from tests.support.sites import small_film
 
 _IMAGES_A_ROUND = 100
 _MOST_GROWTH_MB, _MOST_MORE_FILES = 30, 10
 
 
 def _round():
-    """Three MR series of 24 slices, and 28 films that are each reported."""
+    """Three MR series of 24 slices, eight films that are reported, and 20 that are not routed."""
     images = [image for _ in range(3) for image in mr_study()]
-    return images + [shoulder_study()[0] for _ in range(_IMAGES_A_ROUND - len(images))]
+    images += [shoulder_study()[0] for _ in range(8)]
+    return images + [small_film() for _ in range(_IMAGES_A_ROUND - len(images))]
 
 
 def _measure(service):

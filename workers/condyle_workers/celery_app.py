@@ -31,6 +31,9 @@ def celery_app(broker_url: SecretStr) -> Celery:
             "priority_steps": [LIVE, BACKGROUND],
             "sep": ":",
             "max_retries": 0,
+            # The publisher replaces lost messages. With acknowledgements kept in Redis, one that
+            # fails as Redis restarts would hold its consumer's only slot for good.
+            "ack_emulation": False,
             **SOCKET_OPTIONS,
         },
         # Left to itself, Celery would not check the certificate of a rediss:// broker.
