@@ -10,7 +10,7 @@ from fastapi import APIRouter, Header, Query, Request
 from fastapi.responses import StreamingResponse
 
 from condyle.api.access import TheCaller, TheSecrets, TheSite, audit, recognise
-from condyle.api.feed import Alert, Feed, News, Rooms
+from condyle.api.feed import Alert, Feed, Rooms
 from condyle.api.shapes import Line
 
 router = APIRouter(tags=["results"])
@@ -38,7 +38,7 @@ def stream_events(
     watched = caller.room or room
     audit(site, caller, "watch results", watched or "all rooms")
 
-    def event(news: News) -> str:
+    def event(news: Alert | Rooms) -> str:
         if isinstance(news, Alert):
             text = f"event: result\nid: {news.result_id}\ndata: {news.json}\n\n"
             return text if watched in (None, news.room) else ""
@@ -53,7 +53,8 @@ def stream_events(
                 yield "".join(map(event, missed))
             yield event(rooms)
             beat_at = time.monotonic() + _HEARTBEAT_S
-            while not queue.full():  # A client that has fallen behind reconnects and catches up.
+            # A client that has fallen behind reconnects, and catches up.
+            while not (queue.full() or feed.closed):
                 if time.monotonic() >= beat_at:
                     if not await asyncio.to_thread(recognise, site, secrets, active=screen):
                         return
@@ -66,7 +67,7 @@ def stream_events(
                     continue
                 if isinstance(news, Rooms):
                     rooms = news
-                elif news.result_id <= sent_id:
+                elif news is None or news.result_id <= sent_id:
                     continue
                 if text := event(news):
                     yield text

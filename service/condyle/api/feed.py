@@ -42,7 +42,8 @@ class Rooms:
     doubted: tuple[int, ...] = ()
 
 
-News = Alert | Rooms
+# None wakes a subscriber to find the feed closed.
+News = Alert | Rooms | None
 
 
 class Feed:
@@ -51,6 +52,7 @@ class Feed:
         self._subscribers: set[asyncio.Queue[News]] = set()
         self.newest_id = 0
         self.rooms = Rooms()
+        self.closed = False
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -66,6 +68,11 @@ class Feed:
         task = asyncio.create_task(self._follow(woken))
         yield
         task.cancel()
+
+    def close(self) -> None:
+        """End the streams, which would otherwise hold up the server's shutdown."""
+        self.closed = True
+        self._publish(None)
 
     @contextmanager
     def subscribe(self) -> Iterator[asyncio.Queue[News]]:

@@ -26,7 +26,7 @@ def matching(text: str) -> ColumnElement[bool]:
         Study.uid == text,
     ]
     if key := search_key(text):
-        ways.append(Study.name_key.between(key, f"{key}\U0010ffff"))
+        ways.append((Study.name_key >= key) & (Study.name_key < f"{key}\U0010ffff"))
     return or_(*ways)
 
 

@@ -12,6 +12,15 @@ from condyle.settings import Http
 from condyle_models.errors import CondyleError
 
 
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """uvicorn waits for open responses before it tells the application, so tell it first."""
+        app = self.config.app
+        if isinstance(app, FastAPI) and hasattr(app.state, "feed"):
+            app.state.feed.close()
+        await super().shutdown(sockets)
+
+
 @contextmanager
 def http_server(app: FastAPI, http: Http) -> Iterator[None]:
     """Serve on a thread. There is no access log: a query may hold a patient's name."""
@@ -26,7 +35,7 @@ def http_server(app: FastAPI, http: Http) -> Iterator[None]:
     except OSError as error:
         raise CondyleError(f"cannot listen for HTTP on {http.url}: {error.strerror}") from error
     port.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Connections inherit it.
-    server = uvicorn.Server(config)
+    server = _Server(config)
     thread = threading.Thread(target=server.run, args=([port],), name="http", daemon=True)
     with port:
         thread.start()

@@ -111,7 +111,9 @@ def _result(result: Result, *, posted: bool) -> Step:
             if result.instance.queue is Queue.MR
             else "Routed by its pixels"
         )
-        details.append(f"{chosen} for {finding.model.name} {finding.model.version}.")
+        details.append(
+            f"{chosen} for the {finding.model.name} model, version {finding.model.version}."
+        )
     if finding.reason:
         details.append(f"Why: {finding.reason}.")
     if result.superseded:
@@ -134,15 +136,18 @@ def _delivery(delivery: Delivery) -> Step:
     replayable = delivery.state is DeliveryState.FAILED or (
         delivery.state is DeliveryState.PENDING and delivery.error
     )
-    part = "SR" if delivery.part == "sr" else delivery.part.replace("_", " ").capitalize()
     return Step(
         at=delivery.delivered_at or delivery.result.created_at,
         stage="deliver",
         state=_STATES.get(delivery.state, "waiting"),
-        title=f"{part} to {delivery.destination}: {delivery.state}",
+        title=f"{part_title(delivery.part)} to {delivery.destination}: {delivery.state}",
         details=_troubles(delivery.error, delivery.attempts),
         delivery_id=delivery.id if replayable else None,
     )
+
+
+def part_title(part: str) -> str:
+    return "SR" if part == "sr" else part.replace("_", " ").capitalize()
 
 
 def _troubles(note: str | None, attempts: int) -> list[str]:

@@ -14,6 +14,7 @@ from starlette.templating import Jinja2Templates
 
 from condyle import __version__
 from condyle.api.access import COOKIE, csrf_token
+from condyle.api.timeline import part_title
 from condyle.console import wording
 from condyle.roles import Role
 from condyle.store.names import readable
@@ -44,6 +45,7 @@ _ENVIRONMENT.filters.update(
     moment=_moment,
     day=_day,
     person=readable,
+    part=part_title,
     percent=lambda share, digits=0: "–" if share is None else f"{share:.{digits}%}",
     number="{:,}".format,
     sentence=lambda text: text[:1].upper() + text[1:],

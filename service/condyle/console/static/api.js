@@ -31,7 +31,7 @@ export function toast(message) {
 export function setTone(element, tone) {
   element.classList.remove(element.dataset.tone ?? "waiting");
   element.classList.add((element.dataset.tone = tone));
-  element.querySelector("use").setAttribute("href", `#${tone}`);
+  element.querySelector("use").setAttribute("href", `#icon-${tone}`);
 }
 
 export function showSide(element, side) {

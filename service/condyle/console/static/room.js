@@ -55,7 +55,9 @@ function interlude() {
     return ["abnormal", "Connection lost", "New exposures will not appear here. Judge them by eye. Reconnecting…"];
   }
   if (state.link === "connecting") return ["waiting", "Connecting", ""];
-  if (state.analysing.length) return ["waiting", "Analysing a new image", state.analysing.join(", ")];
+  if (state.analysing.length) {
+    return ["waiting", "Analysing a new image", `From ${state.analysing.join(", ")}. If no verdict comes, judge it by eye.`];
+  }
   return ["logo", "Ready for the next exposure", "Its verdict will appear here by itself."];
 }
 
