@@ -168,7 +168,7 @@ def test_anyone_can_try_an_image(open_page, service, tmp_path):
 
 
 def test_hostile_names_stay_text(open_page, service):
-    name, room = "<img id=x src=x onerror=a()>\"'{{7*7}}", '<i id=x>"&'
+    name, room = "<marquee>\"'&amp;{{7*7}}</marquee>", '"><marquee>'
     page, study = open_page("admin"), Examination(name, description=name, patient_id=name)
     page.goto("/room")
     expect(page.locator("#link")).to_have_text("Live")
@@ -179,4 +179,4 @@ def test_hostile_names_stay_text(open_page, service):
     for path in ("/room", "/worklist", "/admin/studies", *cases):
         page.goto(path)
         expect(page.locator("main")).to_contain_text(name)
-        expect(page.locator("#x")).to_have_count(0)
+        expect(page.locator("marquee")).to_have_count(0)

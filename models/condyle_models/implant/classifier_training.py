@@ -45,7 +45,7 @@ def train_classifier(
 
     def learn(network: nn.Module, part: str, epochs: int, learning_rate: float) -> None:
         name = f"{lessons.name}-{part}"
-        task = Task(name, _batches(lessons, view), _loss, lessons.fingerprint)
+        task = Task(name, _batches(lessons, view), _loss, lessons.fingerprint, _rate)
         steps = max(1, round(epochs * len(lessons.implants) / _BATCH * request.effort))
         fit(network, task, Schedule(steps, learning_rate, seed=request.seed), request.work)
 
@@ -78,6 +78,11 @@ def _batches(
         return [np.stack([view(lessons.implants[i], rng) for i in chosen]), lessons.makers[chosen]]
 
     return draw
+
+
+def _rate(parameter: str) -> float:
+    """Our new last layer must settle before its errors undo what the describer has learnt."""
+    return 10 if parameter.startswith("evidence") else 1
 
 
 def _loss(network: nn.Module, inputs: Tensor, makers: Tensor) -> Tensor:

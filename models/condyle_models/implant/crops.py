@@ -1,12 +1,20 @@
 """What the classifier sees: the head and the top of the stem, upright, head to the right."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from condyle_models.implant.finder import Segmenter, find_implant
-from condyle_models.implant.pose import Affine, Film, Pose, Window, contrast_channels, resample
+from condyle_models.implant.pose import (
+    Affine,
+    Film,
+    Pose,
+    Window,
+    contrast_channels,
+    resample,
+    shrink,
+)
 
 # About the resolution of the public films. A sharper film is reduced to it, so sharpness says
 # nothing about the maker.
@@ -24,7 +32,7 @@ class Implant:
 
 def locate(film: Film, finder: Segmenter) -> Implant | None:
     seen = find_implant(film, finder)
-    return seen and Implant(1 - film if seen.inverted else film, seen.pose)
+    return Implant(1 - film if seen.inverted else film, seen.pose) if seen else None
 
 
 def nudge(
@@ -52,7 +60,13 @@ def crop_input(image: Film) -> Film:
 
 def views(implant: Implant) -> Film:
     """The inputs whose answers are averaged. The first is the plain crop."""
-    return np.stack([crop_input(crop(implant.film, implant.pose, change)) for change in _NUDGES])
+    film, pose = implant.film, implant.pose
+    step_px = pose.radius_px / CROP.px_per_radius
+    if step_px > 2:  # Reduce a hospital's film once, where each crop would do so again.
+        film, to_film = shrink(film, round(max(film.shape) / step_px * 1.15))
+        x, y, _ = np.linalg.solve(to_film, (*pose.head_px, 1))
+        pose = replace(pose, head_px=(x, y), radius_px=pose.radius_px / to_film[0, 0])
+    return np.stack([crop_input(crop(film, pose, change)) for change in _NUDGES])
 
 
 def whole_film(film: Film, size_px: int, turn_rad: float = 0) -> Film:

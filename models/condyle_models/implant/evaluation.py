@@ -17,7 +17,7 @@ from condyle_models.implant.verdict import Calibration, decide
 from condyle_models.runtime.card import Figure
 from condyle_models.training.statistics import bootstrap, share
 
-_ALTERED_FILMS = 260
+_ALTERED_FILMS = 170
 _ENROLLED_FILMS = 10
 
 

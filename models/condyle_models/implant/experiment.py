@@ -36,6 +36,10 @@ class Model:
     classifier: nn.Module
     references: References
 
+    def read(self, implant: Implant, shape: Film) -> Reading:
+        logits = predict(self.classifier, classifier_views(implant, self.architecture))[0]
+        return Reading.weigh(logits, shape, self.references, self.architecture)
+
 
 @dataclass(frozen=True)
 class Experiment:
@@ -79,11 +83,11 @@ class Experiment:
 
     def read(self, model: Model, index: int) -> Reading | None:
         implant = self.implants.get(index)
-        return implant and Reading(_logits(model, implant), self.shapes[index])
+        return model.read(implant, self.shapes[index]) if implant else None
 
     def read_film(self, model: Model, film: Film) -> Reading | None:
         implant = locate(film, self.finder)
-        return implant and Reading(_logits(model, implant), self._shape(implant))
+        return model.read(implant, self._shape(implant)) if implant else None
 
     def cross_validate(self, architecture: str, name: str, folds: NDArray[np.intp]) -> "HeldOut":
         models = [
@@ -124,8 +128,3 @@ class HeldOut:
 
     def decide(self, reading: Reading | None, fold: int) -> Finding:
         return decide(reading, self.models[fold].references, self.calibrations[fold])
-
-
-def _logits(model: Model, implant: Implant) -> Film:
-    inputs = classifier_views(implant, model.architecture)
-    return np.asarray(predict(model.classifier, inputs)[0].mean(axis=0))

@@ -49,7 +49,7 @@ def backdrop(
     """A square film to draw an implant into."""
     film = draw_anatomy(rng, placement, size_px, with_head=native)
     if backgrounds:
-        real = cv2.resize(backgrounds[rng.integers(len(backgrounds))], (size_px, size_px))
+        real = cv2.resize(backgrounds[int(rng.integers(len(backgrounds)))], (size_px, size_px))
         share = rng.choice([1, rng.uniform(0, 0.7)], p=[0.7, 0.3] if native else [0.35, 0.65])
         film = share * real + (1 - share) * film
     # Unprocessed films fade from a burnt-out chest to a black arm, and the metal fades with them.

@@ -53,5 +53,6 @@ def _outline(films: Sequence[Film], segment: Segmenter, trusted: float) -> list[
 
 
 def _draw(sources: Sequence[Sequence[Scene]], rng: np.random.Generator) -> list[Film]:
-    scenes = [source[rng.integers(len(source))] for source in [*sources] * (_BATCH // len(sources))]
+    turns = [*sources] * (_BATCH // len(sources))
+    scenes = [source[int(rng.integers(len(source)))] for source in turns]
     return [np.stack(part) for part in zip(*(sample(scene, rng) for scene in scenes), strict=True)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from condyle_models.finding import Finding
 from condyle_models.imaging.radiograph import Radiograph
-from condyle_models.implant.crops import classifier_views, locate, views
+from condyle_models.implant.crops import WHOLE_FILM_PX, classifier_views, locate, views
 from condyle_models.implant.enrolment import enrol
 from condyle_models.implant.options import ImplantOptions
 from condyle_models.implant.picture import draw_evidence
@@ -29,7 +29,8 @@ class Judge:
         self._describer = bundle.network(DESCRIBER_FILE)
         self._classifier = bundle.network(CLASSIFIER_FILE)
         stored = np.load(io.BytesIO(bundle.read(REFERENCES_FILE)))
-        self._references = References(stored["shapes"].astype(np.float32), stored["names"])
+        self._trained_on = References(stored["shapes"].astype(np.float32), stored["names"])
+        self._references = self._trained_on
         self._enrolment = None
         if options.enrolled:
             self._enrolment = enrol(options.enrolled, self._finder, self._describer)
@@ -41,8 +42,13 @@ class Judge:
         implant = locate(film.pixels, self._finder)
         if implant is None:
             return Analysis(NOT_FOUND.model_copy(update={"model": self._card.reference}))
-        logits, *maps = self._classifier(classifier_views(implant, self._card.architecture))
-        reading = Reading(logits.mean(axis=0), unit_shape(self._describer(views(implant))[0]))
+        crops = views(implant)
+        whole = self._card.architecture in WHOLE_FILM_PX
+        logits, *maps = self._classifier(
+            classifier_views(implant, self._card.architecture) if whole else crops
+        )
+        shape = unit_shape(self._describer(crops)[0])
+        reading = Reading.weigh(logits, shape, self._trained_on, self._card.architecture)
         finding = decide(reading, self._references, self._calibration)
         attributes = dict(finding.attributes)
         if self._enrolment:

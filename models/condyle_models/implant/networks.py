@@ -19,7 +19,7 @@ class Describer(nn.Module):
         layers = ("conv1", "bn1", "act1", "maxpool", "layer1", "layer2", "layer3")
         self.body = nn.Sequential(*(resnet[name] for name in layers))
         self.traits = nn.Linear(_FEATURES, outputs)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, crops: Tensor) -> Tensor:
         features: Tensor = self.body(crops)

@@ -29,7 +29,7 @@ class PooledBranch(nn.Module):
             nn.ReLU(),
         )
         self.makers = nn.Linear(_BRANCH_FEATURES, makers)
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, films: Tensor) -> tuple[Tensor]:
         return (self.makers(self.features(films)),)

@@ -5,7 +5,6 @@ A few hundred real films are too few to learn what to look at. Drawn ones are wi
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor
@@ -61,9 +60,7 @@ def _lesson(film: Film, rng: np.random.Generator) -> tuple[Film, Design, float]:
     drawn = draw_implant(
         rng, film, _PLACEMENT, version_deg=version_deg, opacity=opacity, cement=cement
     )
-    head = cv2.moments(drawn.head_mask)
-    centre = (head["m10"] / head["m00"], head["m01"] / head["m00"])
-    pose = Pose(centre, drawn.design.head_mm * _PLACEMENT.px_per_mm)
+    pose = Pose(drawn.head_px, drawn.design.head_mm * _PLACEMENT.px_per_mm)
     return (
         training_view(drawn.film, pose, rng),
         drawn.design,

@@ -3,6 +3,7 @@
 Films are float32 in 0..1 with metal bright. Positions are (x, y) in pixels.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -125,13 +126,13 @@ def draw_implant(
     behind = cv2.dilate(film, _square(4 * placement.px_per_mm))
     scatter = cv2.blur(behind, _square(16 * placement.px_per_mm).shape)
     metal = scatter + (1 - scatter) * opacity
-    head_x, head_y = project(design.head()[0], camera).mean(axis=0)
+    dome = cv2.moments(cv2.convexHull(project(design.head()[0], camera).astype(np.float32)))
     tip_x, tip_y = project(design.tip, camera)
     return DrawnImplant(
         film=(film + (metal - film) * cover).astype(np.float32),
         head_mask=head,
         stem_mask=stem * (1 - head),
-        head_px=(float(head_x), float(head_y)),
+        head_px=(dome["m10"] / dome["m00"], dome["m01"] / dome["m00"]),
         tip_px=(float(tip_x), float(tip_y)),
         design=design,
     )
@@ -153,7 +154,9 @@ def draw_anatomy(
     def blur(image: Film, sigma_mm: float) -> Film:
         return np.asarray(cv2.GaussianBlur(image, (0, 0), sigma_mm * px_per_mm), np.float32)
 
-    def shape(camera: Points, corners_mm: list[tuple[float, float]], width_mm: float = 0) -> Film:
+    def shape(
+        camera: Points, corners_mm: Sequence[tuple[float, float]], width_mm: float = 0
+    ) -> Film:
         """A rounded polygon, or with a width a rounded stroke."""
         corners = np.array(corners_mm) + rng.normal(0, 0.9, (len(corners_mm), 2))
         curve = _round_corners(corners, closed=not width_mm) @ camera[:, :2].T + camera[:, 3]
@@ -191,8 +194,8 @@ def draw_anatomy(
     ribs = np.zeros_like(skin)
     for level in range(9):
         x, y = 68 + 75 * 0.55**level, -48 + 25.0 * level
-        path = [(205, y - 4), (x + 45, y - 8), (x, y + 22), (x - 2, y + 50), (x + 40, y + 72)]
-        ribs += shape(trunk, path, width_mm=9)
+        rib = [(205, y - 4), (x + 45, y - 8), (x, y + 22), (x - 2, y + 50), (x + 40, y + 72)]
+        ribs += shape(trunk, rib, width_mm=9)
     depth += blur(ribs, 0.8) * trabeculae * rng.uniform(0.05, 0.1)
     scapula = [(33, -26), (37, -5), (31, 17), (48, 22), (75, 80), (104, 128), (122, 105),
                (128, -35), (105, -42), (62, -20), (42, -24)]  # fmt: skip

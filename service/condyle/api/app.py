@@ -7,6 +7,7 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 
 from condyle import __version__
@@ -34,6 +35,7 @@ from condyle.api.passwords import Throttle
 from condyle.api.shapes import Problem
 from condyle.console import pages
 from condyle.console.rendering import STATIC_FILES, problem_page
+from condyle.logs import log
 from condyle.site import Site
 
 _API = "/api/v1"
@@ -65,7 +67,11 @@ def create_app(site: Site, problems: Callable[[], list[str]] = list) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
-        exception_handlers={HTTPException: _refused, RequestValidationError: _invalid},
+        exception_handlers={
+            HTTPException: _refused,
+            RequestValidationError: _invalid,
+            OperationalError: _unavailable,
+        },
     )
     app.state.site, app.state.feed, app.state.problems = site, feed, problems
     app.state.throttle, app.state.bench = Throttle(), trials.Bench(site)
@@ -93,3 +99,8 @@ async def _invalid(request: Request, error: RequestValidationError) -> Response:
     """Names the field and the rule. The value is not echoed: it may be a password."""
     causes = (f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors())
     return await _refused(request, HTTPException(422, "; ".join(causes)))
+
+
+async def _unavailable(request: Request, error: OperationalError) -> Response:
+    log.error("request_failed", exc_info=error)
+    return await _refused(request, HTTPException(503, "the database does not answer"))

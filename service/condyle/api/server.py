@@ -25,7 +25,13 @@ class _Server(uvicorn.Server):
 def http_server(app: FastAPI, http: Http) -> Iterator[None]:
     """Serve on a thread. There is no access log: a query may hold a patient's name."""
     config = uvicorn.Config(
-        app, log_config=None, access_log=False, server_header=False, timeout_graceful_shutdown=1
+        app,
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_graceful_shutdown=1,
+        # Longer than clients and proxies keep a connection, lest they reuse one as it is closed.
+        timeout_keep_alive=120,
     )
     config.load()
     config.ssl = http.tls.context() if http.tls else None

@@ -105,15 +105,13 @@ def _jobs(session: Session, study: Study) -> Iterator[Step]:
 
 def _result(result: Result, *, posted: bool) -> Step:
     finding, details = result.finding, []
-    if finding.model:
+    if model := finding.model:
         chosen = (
             "Chosen by its geometry"
             if result.instance.queue is Queue.MR
             else "Routed by its pixels"
         )
-        details.append(
-            f"{chosen} for the {finding.model.name} model, version {finding.model.version}."
-        )
+        details.append(f"{chosen} for the {model.name} model, version {model.version}.")
     if finding.reason:
         details.append(f"Why: {finding.reason}.")
     if result.superseded:

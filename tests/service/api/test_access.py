@@ -109,3 +109,13 @@ def test_a_large_body_is_refused_and_every_answer_carries_the_policy(api):
     response = api.client().post("/sign-in", json={"name": "x" * 70_000})
     assert response.status_code == 413
     assert "default-src 'none'" in response.headers["Content-Security-Policy"]
+
+
+def test_nothing_is_shown_that_cannot_be_audited(api):
+    with api.site.database.write() as session:
+        AuditEntry.__table__.drop(session.connection())
+    response = api.admin.get("/api/v1/results")
+    assert (response.status_code, response.json()) == (
+        503,
+        {"detail": "the database does not answer"},
+    )
