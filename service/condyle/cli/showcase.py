@@ -12,6 +12,7 @@ import hl7
 from pydicom import Dataset
 from sqlalchemy import select
 
+from condyle.api.links import sign_in_link
 from condyle.cli.service import running, stop_signal
 from condyle.cli.terminal import console, show_finding
 from condyle.delivery.peer import Peer
@@ -39,6 +40,7 @@ def run_showcase(paths: Sequence[Path], *, stay: bool) -> None:
         pacs = parts.enter_context(SmallPacs())
         ris = parts.enter_context(SmallRis())
         site = Site.open(_settings(folder, pacs, ris))
+        link = sign_in_link(site, "demo", Role.ADMIN)
         parts.enter_context(running(site))
         dicom = site.settings.dicom
         address = f"{dicom.ae_title}@{dicom.host}:{dicom.port}"
@@ -53,7 +55,8 @@ def run_showcase(paths: Sequence[Path], *, stay: bool) -> None:
         with site.database.write() as session:
             token = tokens.issue(session, Role.ADMIN, "demo", None, site.now())
         url = site.settings.http.url
-        console.print(f"\nAPI: curl -H 'Authorization: Bearer {token}' {url}/api/v1/results")
+        console.print(f"\nConsole: {link}")
+        console.print(f"API: curl -H 'Authorization: Bearer {token}' {url}/api/v1/results")
         if stay:
             console.print(f"Send more: condyle send FILE --to {address}\nPress Ctrl-C to stop.")
             stop_signal().wait()
