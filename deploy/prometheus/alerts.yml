@@ -137,6 +137,13 @@ groups:
         annotations:
           summary: "The {{ $labels.pipeline }} model abstains far more than in the week before."
 
+      - alert: CondyleDrift
+        expr: max by (pipeline, scanner) (condyle_drift) > 0.3
+        for: 1h
+        labels: {severity: ticket}
+        annotations:
+          summary: "For {{ $labels.pipeline }}, the images or results of {{ $labels.scanner }} have changed."
+
       - alert: CondyleTestMode
         expr: max(condyle_test_mode) == 1
         for: 1h

@@ -243,3 +243,16 @@ tests:
       - expr: count(ALERTS{alertname="CondyleTestMode", alertstate="firing"})
         eval_time: 80m
         exp_samples: [{value: 1}]
+
+  - interval: 1m
+    input_series:
+      - series: 'condyle_drift{pipeline="knee",scanner="Acme DR",signal="grain"}'
+        values: 0.1x100 0.9x80
+      - series: 'condyle_drift{pipeline="knee",scanner="Acme DR",signal="contrast"}'
+        values: 0.1x100 0.5x80
+    alert_rule_test:
+      - {alertname: CondyleDrift, eval_time: 99m, exp_alerts: []}
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="CondyleDrift", alertstate="firing"})
+        eval_time: 170m
+        exp_samples: [{value: 1}]

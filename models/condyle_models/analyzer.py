@@ -10,6 +10,7 @@ from condyle_models.errors import UnreadableImageError
 from condyle_models.finding import Finding, Status
 from condyle_models.imaging.kinds import Kind
 from condyle_models.imaging.radiograph import Radiograph
+from condyle_models.imaging.traits import Traits
 from condyle_models.pipeline import Analysis, FilmJudge, Options, StudyJudge
 from condyle_models.registry import PIPELINES
 from condyle_models.routing import Router
@@ -50,7 +51,8 @@ class Analyzer:
                 return Analysis(Finding.not_applicable(route.reason), sources=(path,))
             pipeline = route.pipeline
         analysis = cast(FilmJudge, self._judge(pipeline)).analyze(film)
-        analysis = self._release(replace(analysis, side=film.side, sources=(path,)))
+        analysis = replace(analysis, side=film.side, sources=(path,), traits=Traits.of(film.pixels))
+        analysis = self._release(analysis)
         if analysis.picture is None and analysis.finding.pipeline:
             return replace(analysis, picture=film.picture())
         return analysis
@@ -66,7 +68,7 @@ class Analyzer:
     def analyze_study(self, files: Sequence[Path]) -> list[Analysis]:
         """Judge the MR files of one study."""
         return [
-            self._release(analysis)
+            self._release(_with_traits(analysis))
             for name in self._pipelines("mr")
             for analysis in cast(StudyJudge, self._judge(name)).analyze(files)
         ]
@@ -102,3 +104,9 @@ class Analyzer:
         with self._loading:
             self._router = self._router or Router(self._shelf["router"])
             return self._router
+
+
+def _with_traits(series: Analysis) -> Analysis:
+    if series.slices is None:
+        return series
+    return replace(series, traits=Traits.of(series.slices[len(series.slices) // 2] / 255))

@@ -6,12 +6,12 @@ Each folder exports one `PIPELINE` from its `__init__`, which stays light to imp
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import IntEnum
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from condyle_models.imaging.radiograph import Radiograph
+    from condyle_models.imaging.traits import Traits
     from condyle_models.runtime.shelf import Shelf
 
 Side = Literal["left", "right"]
@@ -78,6 +79,7 @@ class Analysis:
         sources: The files of a series, in slice order.
         shadow: The finding that was withheld. The analyzer sets it.
         key_slice: The index in `slices` that the scroller opens on.
+        traits: What the input was like. The analyzer sets them.
     """
 
     finding: Finding
@@ -88,12 +90,17 @@ class Analysis:
     sources: tuple[Path, ...] = ()
     shadow: Finding | None = None
     key_slice: int | None = None
+    traits: Traits | None = None
 
 
 class Options(BaseModel):
     """Base of what a site may set under `[pipelines.NAME]`."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
+
+    def for_validation(self) -> Self:
+        """Without whatever would keep an exported case from a fair reading."""
+        return self
 
 
 class FilmJudge(Protocol):
@@ -117,6 +124,8 @@ class Pipeline:
         state: Words a finding whose status is ok.
         fuse: Joins the findings of several views of one side, where the pipeline can.
         for_room: The finding is for the radiographer, about an exposure that may be discarded.
+        hedge: A label that takes no side, and so is neither right nor wrong.
+        coarser: For a label, another that is true of the same case but says less.
     """
 
     name: str
@@ -130,6 +139,14 @@ class Pipeline:
     options: type[Options] = Options
     fuse: Callable[[Sequence[Finding]], Finding] | None = None
     for_room: bool = False
+    hedge: str | None = None
+    coarser: Mapping[str, str] = field(default_factory=dict)
+
+    def is_right(self, label: str | None, truth: str) -> bool | None:
+        """None where no side was taken, by the model or by the person."""
+        if label is None or self.hedge in (label, truth):
+            return None
+        return label in (truth, self.coarser.get(truth)) or self.coarser.get(label) == truth
 
     def describe(self, finding: Finding) -> Statement:
         """Word any finding. One without a label never reads as normal."""

@@ -1,8 +1,9 @@
 """Scoring a model on a label table, through the same path as the service."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from pydantic import BaseModel
 
@@ -49,9 +50,19 @@ def judge(analyzer: Analyzer, name: str, case: Case) -> Judged:
     """What a pipeline, or the router, says of a case, even if it is in shadow mode."""
     if name == "router":
         return Judged(case, analyzer.route_only(case.file))
-    analyses = analyze_files(analyzer, find_images([case.file]), name)
-    findings = (analysis.shadow or analysis.finding for analysis in analyses)
-    return Judged(case, max(findings, key=lambda finding: bool(finding.scores)))
+    return Judged(case, finding_on(analyzer, name, find_images([case.file])))
+
+
+def finding_on(
+    analyzer: Analyzer, name: str, files: Sequence[Path], about: Collection[Path] = ()
+) -> Finding:
+    """A pipeline's one finding on some files: that with scores, on the series `about` if given."""
+    findings = [
+        analysis.shadow or analysis.finding
+        for analysis in analyze_files(analyzer, files, name)
+        if not about or set(about) & set(analysis.sources)
+    ]
+    return max(findings, key=lambda finding: bool(finding.scores))
 
 
 def score(judged: Iterable[Judged]) -> Score:

@@ -71,8 +71,8 @@ def back_up(site: Site, folder: Path) -> Manifest:
                 break
         for name in copied - named:
             (folder / name).unlink()
-        for name in _model_files(data):
-            _copy(data / name, folder / name)
+        for file in _model_files(data):
+            _copy(data / file, folder / file)
         files = sorted(path for path in folder.rglob("*") if path.is_file())
         manifest = Manifest(
             version=__version__,

@@ -41,7 +41,7 @@ class RedisBell(Bell):
     def __init__(self, url: SecretStr) -> None:
         super().__init__()
         self._redis, self._name = connect(url), uuid4().hex
-        self._subscription = self._redis.pubsub(ignore_subscribe_messages=True)  # type: ignore[no-untyped-call]
+        self._subscription = self._redis.pubsub(ignore_subscribe_messages=True)
         self._connected: bool | None = None
         self._unsent = {topic: threading.Event() for topic in Topic}
         self._sender = Loop("bell sender", self._send)

@@ -11,6 +11,7 @@ from sqlalchemy import func, select
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
+from condyle.drift import measure_drift
 from condyle.site import Site
 from condyle.store import jobs
 from condyle.store.tables import (
@@ -53,6 +54,7 @@ class Gauges(Collector):
                     *_deliveries(session, destinations, now),
                     _senders(session, now),
                     _held(session),
+                    _drift(session, now, site.settings.test_mode),
                 ]
         except SQLAlchemyError:
             stored = []
@@ -122,6 +124,16 @@ def _senders(session: Session, now: datetime) -> GaugeMetricFamily:
 def _held(session: Session) -> GaugeMetricFamily:
     held = session.scalar(select(func.count(Study.id)).filter_by(state=StudyState.HELD))
     return _single("held_studies", "Studies that wait for an administrator", held or 0)
+
+
+def _drift(session: Session, now: datetime, test: bool) -> GaugeMetricFamily:
+    values: Values = {
+        (history.pipeline, history.scanner, signal): shift.drift
+        for history in measure_drift(session, now, test=test)
+        for signal, shift in history.weeks[-1].items()
+    }
+    meaning = "Shift of the last seven days from the weeks before, in SDs beyond chance"
+    return _gauge("drift", meaning, ("pipeline", "scanner", "signal"), values)
 
 
 def _age_s(moment: datetime | None, now: datetime) -> float:

@@ -16,3 +16,11 @@ def open_shelf(
     folders = [*ModelFolder(settings.data_dir).in_use(), *bundles]
     compute = Compute(settings.analysis.device, threads or settings.analysis.threads)
     return Shelf.open(folders, test_mode=settings.test_mode, compute=compute)
+
+
+def open_version(settings: Settings, name: str, version: str | None) -> Shelf:
+    """The models in use, with one of them replaced by a version that has been added."""
+    shelf = open_shelf(settings)
+    if version in (None, shelf[name].card.version):
+        return shelf
+    return open_shelf(settings, [ModelFolder(settings.data_dir).bundle(name, str(version)).folder])

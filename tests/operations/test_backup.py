@@ -61,11 +61,11 @@ def test_a_backup_moves_a_site_from_sqlite_to_either_database(new_site, tmp_path
     site, restored = open_site(tmp_path, destinations=[pacs_at(104)]), new_site()
     record(site, small_film(PatientName="MÜLLER^Zoë"), FOUND, pictures=((0, bytes(range(256))),))
     (site.settings.data_dir / "models").mkdir()
-    (site.settings.data_dir / "models" / "promoted.json").write_text("{}")
+    (site.settings.data_dir / "models" / "record.json").write_text("{}")
     backup.back_up(site, tmp_path / "backup")
     backup.restore(restored, tmp_path / "backup")
     assert tables(restored) == tables(site)
-    assert (restored.settings.data_dir / "models" / "promoted.json").read_text() == "{}"
+    assert (restored.settings.data_dir / "models" / "record.json").read_text() == "{}"
 
 
 def test_a_patient_erased_during_the_backup_is_not_in_it(site, tmp_path, monkeypatch):

@@ -9,6 +9,8 @@ from sqlalchemy.exc import SQLAlchemyError
 from condyle.logs import log
 from condyle.site import Site
 from condyle.store import jobs
+from condyle.store.models import ModelFolder
+from condyle.store.opinions import ask_for_opinions
 from condyle.store.tables import Job, JobState, StudyState
 from condyle_models.analyzer import Analyzer
 from condyle_workers.outcome import Outcome
@@ -39,6 +41,7 @@ def run_job(
                 return None
             jobs.finish(job, state, site.now(), note)
             results = conclusion(session, job)
+            ask_for_opinions(session, results, ModelFolder(site.settings.data_dir), site.now())
         for result in results:
             log.info("result", study=result.study_id, result=result.id, status=result.status)
         findings = tuple(result.finding for result in results)

@@ -21,6 +21,7 @@ from condyle_models.analyzer import Analyzer
 from condyle_models.finding import Finding
 from condyle_models.imaging.comparison import same_pixels
 from condyle_models.pipeline import Analysis
+from condyle_workers.shadow import ShadowTask
 
 Conclusion = Callable[[Session, Job], list[Result]]
 
@@ -125,6 +126,7 @@ TASKS: Mapping[JobKind, Callable[[Site, Session, Job], Task]] = {
     JobKind.FILM: FilmTask,
     JobKind.MR_STUDY: MrStudyTask,
     JobKind.COMPARE: CompareTask,
+    JobKind.SHADOW: ShadowTask,
 }
 
 
@@ -141,6 +143,7 @@ def _draft(analysis: Analysis, ids: Mapping[Path, int]) -> Draft:
         side=analysis.side,
         shadow=analysis.shadow,
         key_slice=analysis.key_slice,
+        traits=analysis.traits,
         pictures=tuple((n, _jpeg(picture)) for n, picture in pictures if picture is not None),
     )
 

@@ -203,6 +203,9 @@ def upgrade() -> None:
         sa.Column("reported", sa.Boolean(), nullable=False),
         sa.Column("reviewed", sa.Boolean(), nullable=False),
         sa.Column("key_slice", sa.Integer(), nullable=True),
+        sa.Column("brightness", sa.Double(), nullable=True),
+        sa.Column("contrast", sa.Double(), nullable=True),
+        sa.Column("grain", sa.Double(), nullable=True),
         sa.Column("superseded", sa.Boolean(), nullable=False),
         sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("predecessor_id", sa.Integer(), nullable=True),
@@ -282,6 +285,17 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_feedback_label_id"), "feedback", ["label", "id"], unique=False)
     op.create_index(op.f("ix_feedback_result_id"), "feedback", ["result_id"], unique=False)
+    op.create_table(
+        "opinions",
+        sa.Column("result_id", sa.Integer(), nullable=False),
+        sa.Column("version", sa.String(), nullable=False),
+        sa.Column("finding", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["result_id"], ["results.id"], name=op.f("fk_opinions_result_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("result_id", "version", name=op.f("pk_opinions")),
+    )
+    op.create_index(op.f("ix_opinions_result_id"), "opinions", ["result_id"], unique=False)
     op.create_table(
         "pictures",
         sa.Column("result_id", sa.Integer(), nullable=False),

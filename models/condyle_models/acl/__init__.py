@@ -14,4 +14,5 @@ PIPELINE = Pipeline(
     caveat="From one sagittal series. No other structure is assessed, and grafts are not graded.",
     state=state,
     options=SeriesRules,
+    coarser={"partial": "tear", "complete": "tear"},
 )

@@ -1,6 +1,7 @@
 """What a site may set under `[pipelines.implant]`."""
 
 import re
+from typing import Self
 
 from pydantic import DirectoryPath, FilePath, field_validator
 
@@ -26,6 +27,10 @@ class ImplantOptions(Options):
         except re.error as error:
             raise ValueError(f"not a regular expression: {error}") from error
         return pattern
+
+    def for_validation(self) -> Self:
+        """An exported film has no order, and an enrolled one would vouch for itself."""
+        return type(self)()
 
     def wants(self, order: str) -> bool:
         return bool(re.search(self.order_pattern or "", order, re.IGNORECASE | re.MULTILINE))

@@ -15,4 +15,5 @@ PIPELINE = Pipeline(
     state=state,
     options=KneeOptions,
     for_room=True,
+    hedge="borderline",
 )

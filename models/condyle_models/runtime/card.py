@@ -41,6 +41,34 @@ class Figure(_Record):
         )
 
 
+class Record(_Record):
+    """A model's answers on some labelled cases. It took no side on the rest."""
+
+    version: str
+    right: int
+    wrong: int
+
+
+class Comparison(_Record):
+    """A candidate and the model in use, on the same `n` cases, which neither had learnt from."""
+
+    n: int
+    candidate: Record
+    incumbent: Record
+
+    @property
+    def worse(self) -> bool:
+        ours, theirs = self.candidate, self.incumbent
+        return ours.right - ours.wrong < theirs.right - theirs.wrong
+
+    def __str__(self) -> str:
+        ours, theirs = (
+            f"{one.version} got {one.right} right and {one.wrong} wrong"
+            for one in (self.candidate, self.incumbent)
+        )
+        return f"of {self.n} cases, {ours}; {theirs}"
+
+
 class Card(_Record):
     """Stored as card.json.
 
@@ -48,6 +76,7 @@ class Card(_Record):
         calibration: Temperatures, thresholds and the like, fitted outside the test folds.
         method: How the figures were measured.
         untested: What the model has never been tried on.
+        comparison: With the model that was in use when this one was fine-tuned.
         checksums: SHA-256 of each other file in the bundle.
     """
 
@@ -63,6 +92,7 @@ class Card(_Record):
     method: str
     figures: tuple[Figure, ...]
     untested: tuple[str, ...]
+    comparison: Comparison | None = None
     checksums: dict[str, str] = {}
 
     @property

@@ -13,6 +13,7 @@ from starlette.exceptions import HTTPException
 from condyle import __version__
 from condyle.api import (
     audit_log,
+    drift,
     events,
     feedback,
     health,
@@ -40,7 +41,7 @@ from condyle.site import Site
 
 _API = "/api/v1"
 _RESOURCES = (
-    *(results, worklist, events, trials, feedback, quality),
+    *(results, worklist, events, trials, feedback, quality, drift),
     *(studies, queues, system, audit_log, users, tokens, stow),
 )
 _PROBLEMS: dict[int | str, dict[str, Any]] = {

@@ -29,6 +29,7 @@ State = Literal["done", "waiting", "skipped", "trouble"]
 _JOBS = {
     JobKind.FILM: "Analysis of a radiograph",
     JobKind.MR_STUDY: "Analysis of the MR study",
+    JobKind.SHADOW: "Reading by the candidate in shadow",
     JobKind.COMPARE: "Comparison with the earlier copy",
 }
 _STATES: dict[str, State] = {

@@ -15,6 +15,9 @@ def show_card(card: Card) -> None:
         cells = (f"{figure.value:.3f}", interval, str(figure.n), figure.data, _gate(figure))
         table.add_row(figure.name, *cells)
     console.print(table)
+    if card.comparison:
+        verdict = "Worse" if card.comparison.worse else "No worse"
+        console.print(f"{verdict} than the model that was in use: {card.comparison}")
     for source in card.trained_on:
         console.print(f"Trained on {source.name} ({source.licence}): {source.credit}")
     for gap in card.untested:

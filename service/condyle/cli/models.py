@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from condyle.cli.options import Config, Json
+from condyle.cli.options import Config, Json, check_pipeline
 
 if TYPE_CHECKING:
     from condyle.store.models import ModelFolder
@@ -18,20 +18,23 @@ app = typer.Typer(help="The models in use, and the site's own.", no_args_is_help
 
 @app.command("list")
 def list_models(as_json: Json = False, config: Config = None) -> None:
-    """Each model with its evidence and mode. One that is added but not in use is idle."""
+    """Each model with its evidence and mode. One that is added and reads nothing is idle."""
     from rich.table import Table
 
     from condyle.cli.terminal import console
     from condyle.settings import Settings
     from condyle.shelf import open_shelf
     from condyle.store.models import ModelFolder
+    from condyle_models.runtime.shelf import Mode
 
     settings = Settings.load(config)
     shelf = open_shelf(settings)
     in_use = {bundle.folder: shelf.mode(name) for name, bundle in shelf.bundles.items()}
-    idle = [b for b in ModelFolder(settings.data_dir).bundles() if b.folder not in in_use]
+    models = ModelFolder(settings.data_dir)
+    added = [bundle for bundle in models.bundles() if bundle.folder not in in_use]
+    in_use |= dict.fromkeys(models.in_shadow().values(), Mode.SHADOW)
     table = Table("Pipeline", "Version", "Evidence", "Mode", "Licence")
-    for bundle in (*shelf.bundles.values(), *idle):
+    for bundle in (*shelf.bundles.values(), *added):
         row = {
             "pipeline": bundle.card.name,
             "version": bundle.card.version,
@@ -47,13 +50,15 @@ def list_models(as_json: Json = False, config: Config = None) -> None:
 
 
 @app.command()
-def show(name: str, config: Config = None) -> None:
+def show(
+    name: str, version: Annotated[str | None, typer.Argument()] = None, config: Config = None
+) -> None:
     """A model's card: its data, its figures, and what it was never tested on."""
     from condyle.cli.cards import show_card
     from condyle.settings import Settings
-    from condyle.shelf import open_shelf
+    from condyle.shelf import open_version
 
-    show_card(open_shelf(Settings.load(config))[name].card)
+    show_card(open_version(Settings.load(config), name, version)[name].card)
 
 
 @app.command()
@@ -66,15 +71,28 @@ def add(folder: Annotated[Path, typer.Argument(metavar="DIR")], config: Config =
     bundle = Bundle.open(folder)
     Analyzer(Shelf.open([folder])).warm(["radiograph", "mr"])
     subject = f"{bundle.card.name} {bundle.card.version}"
-    with _audited(config, "add model", subject) as models:
+    with audited(config, "add model", subject) as models:
         models.add(bundle)
     print(f"Added {subject}, {bundle.card.evidence}.")
 
 
 @app.command()
+def shadow(
+    name: str,
+    version: Annotated[str | None, typer.Argument(help="Leave it out to stop.")] = None,
+    config: Config = None,
+) -> None:
+    """Have an added model read all new images too. No clinician sees what it says."""
+    check_pipeline(name)
+    with audited(config, "shadow model", f"{name} {version or 'none'}") as models:
+        models.shadow(name, version)
+    print(f"{name} {version} runs in shadow." if version else f"No {name} candidate is in shadow.")
+
+
+@app.command()
 def promote(name: str, version: str, config: Config = None) -> None:
-    """Put an added model into use, if it has passed its release gate. No restart is needed."""
-    with _audited(config, "promote model", f"{name} {version}") as models:
+    """Put an added model into use, if it passed its gate and is no worse than the live one."""
+    with audited(config, "promote model", f"{name} {version}") as models:
         models.promote(name, version)
     print(f"{name} {version} is live.")
 
@@ -82,13 +100,13 @@ def promote(name: str, version: str, config: Config = None) -> None:
 @app.command()
 def rollback(name: str, config: Config = None) -> None:
     """Go back to the model that was in use before the last promotion."""
-    with _audited(config, "roll back model", name) as models:
+    with audited(config, "roll back model", name) as models:
         version = models.roll_back(name)
     print(f"{name} {version} is no longer in use.")
 
 
 @contextmanager
-def _audited(config: Path | None, action: str, subject: str) -> Iterator["ModelFolder"]:
+def audited(config: Path | None, action: str, subject: str) -> Iterator["ModelFolder"]:
     from condyle.settings import Settings
     from condyle.site import Site
     from condyle.store.audit import AuditEntry

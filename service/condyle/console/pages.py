@@ -12,6 +12,7 @@ from fastapi.responses import RedirectResponse
 
 from condyle.api import (
     audit_log,
+    drift,
     feedback,
     quality,
     queues,
@@ -112,6 +113,7 @@ _admin_page("/studies/{study_id}", "study", studies.show_study)
 _admin_page("/jobs", "jobs", queues.list_jobs)
 _admin_page("/deliveries", "deliveries", queues.list_deliveries)
 _admin_page("/models", "models", system.list_models)
+_admin_page("/drift", "drift", drift.show_drift)
 _admin_page("/users", "users", users.list_users)
 _admin_page("/tokens", "tokens", tokens.list_tokens)
 _admin_page("/audit", "audit", audit_log.list_audit)

@@ -3,7 +3,7 @@
 from datetime import datetime
 from enum import StrEnum
 
-from sqlalchemy import Index
+from sqlalchemy import Index, ScalarSelect, case, select
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from condyle.roles import Role
@@ -43,3 +43,17 @@ class Feedback(Base):
     note: Mapped[str] = mapped_column(default="")
 
     result: Mapped[Result] = relationship()
+
+
+def truth() -> ScalarSelect[str | None]:
+    """The label that the newest feedback gives the enclosing query's result, if it gives one.
+
+    An exposure that was kept for the patient's sake, or the dose's, may be good or bad.
+    """
+    label = case(
+        (Feedback.reply == Reply.REPEATED, "reject"),
+        (Feedback.because.in_((KeptBecause.DIAGNOSTIC, KeptBecause.MODEL_WRONG)), "accept"),
+        else_=Feedback.label,
+    )
+    newest = select(label).where(Feedback.result_id == Result.id).order_by(Feedback.id.desc())
+    return newest.limit(1).scalar_subquery()

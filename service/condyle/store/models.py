@@ -1,4 +1,4 @@
-"""A site's own bundles, and which of them it has promoted.
+"""A site's own bundles, and the life of each: added, in shadow, promoted, rolled back.
 
 They are files in the data folder, not rows, so that `condyle analyze` needs no database.
 """
@@ -8,30 +8,59 @@ import re
 import shutil
 from pathlib import Path
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from condyle_models.errors import CondyleError
 from condyle_models.finding import Evidence
+from condyle_models.registry import PIPELINES
 from condyle_models.runtime.bundle import CARD_FILE, Bundle
+from condyle_models.runtime.card import Card, Comparison
 from condyle_models.runtime.shelf import Shelf
 
-# For each model, the versions promoted and not rolled back, oldest first.
-_PROMOTIONS = TypeAdapter(dict[str, list[str]])
+
+class _Career(BaseModel):
+    """Of one model's versions.
+
+    Attributes:
+        promoted: Those promoted and not rolled back, oldest first.
+        comparisons: Every one made since a version was added.
+    """
+
+    promoted: list[str] = []
+    shadow: str | None = None
+    comparisons: list[Comparison] = []
+
+
+class _Record(BaseModel):
+    models: dict[str, _Career] = {}
+
+    def of(self, name: str) -> _Career:
+        return self.models.setdefault(name, _Career())
 
 
 class ModelFolder:
     """Changes are made inside a database write, which keeps two from being made at once."""
 
     def __init__(self, data_dir: Path) -> None:
-        self._root = data_dir / "models"
-        self._record = self._root / "promoted.json"
+        self.root = data_dir / "models"
+        self._file = self.root / "record.json"
 
     def bundles(self) -> list[Bundle]:
-        return [Bundle.open(card.parent) for card in sorted(self._root.glob(f"*/*/{CARD_FILE}"))]
+        return [Bundle.open(card.parent) for card in sorted(self.root.glob(f"*/*/{CARD_FILE}"))]
+
+    def bundle(self, name: str, version: str) -> Bundle:
+        for bundle in self.bundles():
+            if (bundle.card.name, bundle.card.version) == (name, version):
+                return bundle
+        raise CondyleError(f"{name} {version} has not been added: see `condyle models list`")
 
     def in_use(self) -> list[Path]:
-        promotions = self._promotions().items()
-        return [self._root / name / versions[-1] for name, versions in promotions if versions]
+        careers = self._read().models.items()
+        return [self.root / name / one.promoted[-1] for name, one in careers if one.promoted]
+
+    def in_shadow(self) -> dict[str, Path]:
+        careers = self._read().models.items()
+        return {name: self.root / name / one.shadow for name, one in careers if one.shadow}
 
     def add(self, bundle: Bundle) -> None:
         """Keep a copy. A version names one set of weights for good, since reports cite it."""
@@ -39,10 +68,10 @@ class ModelFolder:
         shipped = Shelf.open()[name].card.version
         if not re.fullmatch(r"\w[\w.-]{0,31}", version, re.ASCII):
             raise CondyleError("a version is up to 32 letters, digits, dots and hyphens")
-        target = self._root / name / version
+        target = self.root / name / version
         if version == shipped or target.exists():
             raise CondyleError(f"there is already a {name} {version}: train with another --version")
-        partial = self._root / ".partial"
+        partial = self.root / ".partial"
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir(parents=True)
         for file in bundle.card.checksums:
@@ -51,39 +80,77 @@ class ModelFolder:
         target.parent.mkdir(exist_ok=True)
         partial.rename(target)
 
+    def shadow(self, name: str, version: str | None) -> None:
+        """Run one version beside the model in use, or none."""
+        if version and self.bundle(name, version).folder in self.in_use():
+            raise CondyleError(f"{name} {version} is the model in use")
+        record = self._read()
+        record.of(name).shadow = version
+        self._save(record)
+
+    def note(self, name: str, comparison: Comparison) -> None:
+        record = self._read()
+        record.of(name).comparisons.append(comparison)
+        self._save(record)
+
     def promote(self, name: str, version: str) -> None:
-        cards = {(bundle.card.name, bundle.card.version): bundle.card for bundle in self.bundles()}
-        if (name, version) not in cards:
-            raise CondyleError(f"{name} {version} has not been added: see `condyle models list`")
-        card = cards[name, version]
+        card, record = self.bundle(name, version).card, self._read()
+        career = record.of(name)
+        if career.promoted[-1:] == [version]:
+            return
         if card.evidence is not Evidence.VALIDATED:
             missed = [f"{f.name} ({f.data} data)" for f in card.figures if f.gates and not f.passes]
             reason = "; ".join(missed) or "its card has no gate"
             raise CondyleError(f"{name} {version} has not passed its release gate: {reason}")
-        promotions = self._promotions()
-        if promotions.setdefault(name, [])[-1:] != [version]:
-            promotions[name].append(version)
-            self._save(promotions)
+        _check_no_worse(card, Shelf.open(self.in_use())[name].card, career.comparisons)
+        career.promoted.append(version)
+        if career.shadow == version:
+            career.shadow = None
+        self._save(record)
 
     def roll_back(self, name: str) -> str:
         """Go back to what was in use before the last promotion. Returns the version given up."""
-        promotions = self._promotions()
-        if not promotions.get(name):
+        record = self._read()
+        career = record.of(name)
+        if not career.promoted:
             raise CondyleError(f"no {name} model has been promoted, so there is none to roll back")
-        version = promotions[name].pop()
-        self._save(promotions)
+        version = career.promoted.pop()
+        if career.promoted[-1:] == [career.shadow]:
+            career.shadow = None
+        self._save(record)
         return version
 
-    def _promotions(self) -> dict[str, list[str]]:
+    def _read(self) -> _Record:
         try:
-            return _PROMOTIONS.validate_json(self._record.read_bytes())
+            return _Record.model_validate_json(self._file.read_bytes())
         except FileNotFoundError:
-            return {}
+            return _Record()
         except (OSError, ValidationError) as error:
-            raise CondyleError(f"cannot read {self._record}: {error}") from error
+            raise CondyleError(f"cannot read {self._file}: {error}") from error
 
-    def _save(self, promotions: dict[str, list[str]]) -> None:
-        partial = self._record.with_suffix(".partial")
-        partial.write_bytes(_PROMOTIONS.dump_json(promotions))
+    def _save(self, record: _Record) -> None:
+        partial = self._file.with_suffix(".partial")
+        self.root.mkdir(exist_ok=True)
+        partial.write_text(record.model_dump_json(indent=1), encoding="utf-8")
         os.sync()  # The bundle and the record reach the disk before the record takes effect.
-        partial.replace(self._record)
+        partial.replace(self._file)
+
+
+def _check_no_worse(candidate: Card, incumbent: Card, made: list[Comparison]) -> None:
+    """The newest comparison counts, and so does the largest: a lucky few cannot overrule it."""
+    if incumbent.evidence is not Evidence.VALIDATED or incumbent.name not in PIPELINES:
+        return
+    name, pair = candidate.name, (candidate.version, incumbent.version)
+    comparisons = [
+        one
+        for one in (*reversed(made), candidate.comparison)
+        if one and (one.candidate.version, one.incumbent.version) == pair
+    ]
+    if not comparisons:
+        raise CondyleError(
+            f"{name} {pair[0]} has not been compared with the live {pair[1]}: run "
+            f"`condyle validate {name} {pair[0]} --data TABLE --report FILE`"
+        )
+    for comparison in (comparisons[0], max(comparisons, key=lambda one: one.n)):
+        if comparison.worse:
+            raise CondyleError(f"{name} {pair[0]} is worse than the live model: {comparison}")

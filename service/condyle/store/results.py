@@ -1,7 +1,7 @@
 """Writing results: what each one revises, and whether the outside world must hear of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime
 
 from sqlalchemy import select
@@ -11,6 +11,7 @@ from condyle.settings import Settings
 from condyle.store import outbox, tallies
 from condyle.store.tables import Instance, Origin, Picture, Queue, Result, Study
 from condyle_models.finding import Finding, Status
+from condyle_models.imaging.traits import Traits
 from condyle_models.pipeline import Urgency
 from condyle_models.registry import PIPELINES
 from condyle_models.wording import describe
@@ -26,6 +27,7 @@ class Draft:
     shadow: Finding | None = None
     pictures: tuple[tuple[int, bytes], ...] = ()
     key_slice: int | None = None
+    traits: Traits | None = None
 
 
 class Recorder:
@@ -89,6 +91,7 @@ class Recorder:
             test=self._settings.test_mode,
             predecessor=predecessor,
             revision=predecessor.revision + 1 if predecessor else 1,
+            **(asdict(draft.traits) if draft.traits else {}),
         )
 
     def _other_views(self, draft: Draft) -> Result | None:

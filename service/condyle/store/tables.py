@@ -37,6 +37,7 @@ class JobKind(StrEnum):
     FILM = "film"
     MR_STUDY = "mr_study"
     COMPARE = "compare"
+    SHADOW = "shadow"
 
 
 class JobState(StrEnum):
@@ -144,6 +145,7 @@ class Result(Base):
         single_view: The newest view's own finding, where `finding` is fused from several.
         shadow: What a model in shadow mode said. No clinician sees it.
         reported: The finding was written to the outbox; `predecessor` is the one it revises.
+        brightness: With `contrast` and `grain`, the image's `Traits`, which show drift.
     """
 
     __tablename__ = "results"
@@ -173,6 +175,9 @@ class Result(Base):
     reported: Mapped[bool] = mapped_column(default=False)
     reviewed: Mapped[bool] = mapped_column(default=False)
     key_slice: Mapped[int | None]
+    brightness: Mapped[float | None]
+    contrast: Mapped[float | None]
+    grain: Mapped[float | None]
     superseded: Mapped[bool] = mapped_column(default=False)
     revision: Mapped[int] = mapped_column(default=1)
     predecessor_id: Mapped[int | None] = mapped_column(ForeignKey("results.id"), index=True)
