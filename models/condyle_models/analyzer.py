@@ -11,7 +11,7 @@ from condyle_models.finding import Finding, Status
 from condyle_models.imaging.kinds import Kind
 from condyle_models.imaging.radiograph import Radiograph
 from condyle_models.imaging.traits import Traits
-from condyle_models.pipeline import Analysis, FilmJudge, Options, StudyJudge
+from condyle_models.pipeline import Analysis, FilmJudge, Judge, Options, PhotographJudge, StudyJudge
 from condyle_models.registry import PIPELINES
 from condyle_models.routing import Router
 from condyle_models.runtime.shelf import Mode, Shelf
@@ -25,7 +25,7 @@ class Analyzer:
     def __init__(self, shelf: Shelf, options: Mapping[str, Options] | None = None) -> None:
         self._shelf = shelf
         self._options = options or {}
-        self._judges: dict[str, FilmJudge | StudyJudge] = {}
+        self._judges: dict[str, Judge] = {}
         self._router: Router | None = None
         self._loading = Lock()
 
@@ -73,6 +73,14 @@ class Analyzer:
             for analysis in cast(StudyJudge, self._judge(name)).analyze(files)
         ]
 
+    def analyze_photographs(self, files: Sequence[Path], *, named: bool = False) -> list[Analysis]:
+        """Judge the photographs of one study."""
+        return [
+            self._release(analysis)
+            for name in self._pipelines("photograph")
+            for analysis in cast(PhotographJudge, self._judge(name)).analyze(files, named=named)
+        ]
+
     def _release(self, analysis: Analysis) -> Analysis:
         finding = analysis.finding
         if finding.pipeline is None or finding.status in (Status.NOT_APPLICABLE, Status.FAILED):
@@ -92,7 +100,7 @@ class Analyzer:
     def _pipelines(self, kind: Kind) -> list[str]:
         return [name for name, p in PIPELINES.items() if p.takes == kind and name in self._shelf]
 
-    def _judge(self, name: str) -> FilmJudge | StudyJudge:
+    def _judge(self, name: str) -> Judge:
         with self._loading:
             if name not in self._judges:
                 pipeline = PIPELINES[name]

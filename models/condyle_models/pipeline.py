@@ -112,6 +112,17 @@ class StudyJudge(Protocol):
         """Judge the MR files of one study: one analysis a series, each naming its sources."""
 
 
+class PhotographJudge(Protocol):
+    def analyze(self, files: Sequence[Path], *, named: bool) -> list[Analysis]:
+        """Judge the photographs of one study: one analysis an object, each naming its sources.
+
+        Photographs of something else are not applicable, unless the user `named` this pipeline.
+        """
+
+
+Judge = FilmJudge | StudyJudge | PhotographJudge
+
+
 @dataclass(frozen=True)
 class Pipeline:
     """What the service needs to know about a pipeline.
@@ -130,7 +141,7 @@ class Pipeline:
 
     name: str
     title: str
-    takes: Literal["radiograph", "mr"]
+    takes: Literal["radiograph", "mr", "photograph"]
     labels: tuple[str, ...]
     concept: Code
     site: Code
@@ -154,8 +165,8 @@ class Pipeline:
             return self.state(finding)
         return Statement("No result", Urgency.UNDECIDED, details=(finding.reason or "",))
 
-    def load(self, shelf: Shelf, options: Options) -> FilmJudge | StudyJudge:
+    def load(self, shelf: Shelf, options: Options) -> Judge:
         """Build the folder's `judge.Judge(shelf, options)`."""
         module = import_module(f"condyle_models.{self.name}.judge")
-        judge: FilmJudge | StudyJudge = module.Judge(shelf, options)
+        judge: Judge = module.Judge(shelf, options)
         return judge

@@ -25,14 +25,16 @@ def is_picture(path: Path) -> bool:
         return file.read(4).startswith(_PICTURE_SIGNATURES)
 
 
-def read_picture(path: Path) -> NDArray[Any]:
-    """A PNG or JPEG as 8- or 16-bit grey, upright as a viewer would show it."""
+def read_picture(path: Path, *, colour: bool = False) -> NDArray[Any]:
+    """A PNG or JPEG as 8- or 16-bit grey, or as 8-bit RGB, upright as a viewer would show it."""
     try:
         with Image.open(path) as image:
             check_size(image.height, image.width)
             if image.format == "JPEG" and np.all(np.equal(image.getpixel((-1, -1)) or 0, 128)):
                 check_jpeg_is_whole(path.read_bytes())
             ImageOps.exif_transpose(image, in_place=True)
+            if colour:
+                return np.asarray(image.convert("RGB"))
             return np.asarray(image if image.mode == "I;16" else image.convert("L"))
     except (OSError, SyntaxError, ValueError, RuntimeError, Image.DecompressionBombError) as error:
         raise UnreadableImageError("the picture is truncated, corrupt or too large") from error

@@ -6,7 +6,7 @@ from pydicom import Dataset, uid
 
 from condyle_models.imaging.header import text
 
-Kind = Literal["radiograph", "mr"]
+Kind = Literal["radiograph", "mr", "photograph"]
 
 KINDS: dict[str, Kind] = {
     uid.ComputedRadiographyImageStorage: "radiograph",
@@ -18,7 +18,11 @@ KINDS: dict[str, Kind] = {
     uid.MRImageStorage: "mr",
     uid.EnhancedMRImageStorage: "mr",
     uid.LegacyConvertedEnhancedMRImageStorage: "mr",
+    uid.VLMicroscopicImageStorage: "photograph",
+    uid.VLPhotographicImageStorage: "photograph",
 }
+# General microscopy and external-camera photography, also as Secondary Capture.
+PHOTOGRAPH_MODALITIES = ("GM", "XC")
 
 # A Secondary Capture from one of these is a screenshot or a scanned form, not a radiograph.
 _OTHER_MODALITIES = {"CT", "MR", "US", "PT", "NM", "MG", "ES", "ECG", "DOC", "SR"}
@@ -26,4 +30,9 @@ _OTHER_MODALITIES = {"CT", "MR", "US", "PT", "NM", "MG", "ES", "ECG", "DOC", "SR
 
 def kind_of(header: Dataset) -> Kind | None:
     kind = KINDS.get(text(header, "SOPClassUID"))
-    return None if kind == "radiograph" and text(header, "Modality") in _OTHER_MODALITIES else kind
+    if kind != "radiograph":
+        return kind
+    modality = text(header, "Modality")
+    if modality in PHOTOGRAPH_MODALITIES:
+        return "photograph"
+    return None if modality in _OTHER_MODALITIES else kind

@@ -45,12 +45,15 @@ TRANSFER_SYNTAXES: tuple[str, ...] = (
 )
 
 
-def decode_frame(dataset: Dataset, index: int = 0) -> NDArray[Any]:
-    """One frame's stored values as (row, column); of colour, its luminance. It may be read-only."""
+def decode_frame(dataset: Dataset, index: int = 0, *, colour: bool = False) -> NDArray[Any]:
+    """One frame's stored values as (row, column); of colour, its luminance. It may be read-only.
+
+    With `colour`, the frame is 8-bit (row, column, RGB) instead.
+    """
     if "PixelData" not in dataset:
         raise UnreadableImageError("the pixel data is missing or truncated")
     try:
-        return _decode(dataset, index)
+        return _decode(dataset, index, colour)
     except UnreadableImageError:
         raise
     except Exception as error:  # Each decoder has its own errors, and they may quote the header.
@@ -67,7 +70,7 @@ def check_size(rows: int, columns: int, frames: int = 1) -> None:
         raise UnreadableImageError(f"the image has more than {MAX_FRAMES:,} frames")
 
 
-def _decode(dataset: Dataset, index: int) -> NDArray[Any]:
+def _decode(dataset: Dataset, index: int, colour: bool) -> NDArray[Any]:
     samples, allocated = int(dataset.get("SamplesPerPixel") or 1), int(dataset.BitsAllocated)
     layout = codestreams.Layout(
         int(dataset.Rows), int(dataset.Columns), samples, -(-allocated // 8)
@@ -94,6 +97,13 @@ def _decode(dataset: Dataset, index: int) -> NDArray[Any]:
     if frame.shape != (layout.rows, layout.columns, samples)[: 2 + (samples > 1)]:
         raise UnreadableImageError("the decoded image is not the size its header gives")
     frame = _stored_bits(frame, dataset)
+    if colour:
+        levels = cv2.convertScaleAbs(frame, alpha=255 / (2 ** int(dataset.BitsStored) - 1))
+        if samples == 1:
+            return cv2.cvtColor(levels, cv2.COLOR_GRAY2RGB)
+        if luminance_first:  # DICOM has Cb before Cr, and OpenCV after.
+            return cv2.cvtColor(levels[..., [0, 2, 1]], cv2.COLOR_YCrCb2RGB)
+        return levels
     if samples == 1:
         return frame
     return frame[..., 0] if luminance_first else cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY)
