@@ -1,4 +1,4 @@
-"""Analysing files with no service: radiographs one by one, MR by study."""
+"""Analysing files with no service: pictures and radiographs one by one, the rest by study."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,40 +7,67 @@ from pathlib import Path
 
 from condyle_models.analyzer import Analyzer
 from condyle_models.errors import UnreadableImageError
-from condyle_models.finding import Finding
+from condyle_models.finding import Finding, Status
 from condyle_models.imaging.files import is_picture, read_dicom
 from condyle_models.imaging.header import text
-from condyle_models.imaging.kinds import kind_of
+from condyle_models.imaging.kinds import Kind, kind_of
 from condyle_models.pipeline import Analysis
 from condyle_models.registry import PIPELINES
 
+_Study = tuple[Kind, str, str]
+
 
 def analyze_files(
-    analyzer: Analyzer, files: Sequence[Path], pipeline: str | None = None, threads: int = 1
+    analyzer: Analyzer,
+    files: Sequence[Path],
+    pipeline: str | None = None,
+    threads: int = 1,
+    *,
+    one_stem: bool = False,
 ) -> Iterator[Analysis]:
-    """One analysis for each image, in order, and then one for each MR series."""
+    """One analysis for each image, in order, and then one for each MR series or stem.
 
-    def image_or_study(path: Path) -> Analysis | tuple[str, str]:
+    A PNG or JPEG does not say which stem it shows, so each stands alone unless `one_stem` is set.
+    """
+    takes = PIPELINES[pipeline].takes if pipeline else "photograph" if one_stem else None
+
+    def picture(path: Path) -> Analysis | _Study:
+        if takes == "mr":
+            return analyzer.analyze_study([path])[0]  # A single slice, saved as a picture.
+        if takes == "photograph":
+            return ("photograph", "", "") if one_stem else photographs([path])[0]
+        film = analyzer.analyze_film(path, pipeline)
+        if takes or film.finding.status is not Status.NOT_APPLICABLE:
+            return film
+        return next((one for one in photographs([path]) if one.finding.pipeline), film)
+
+    def photographs(paths: Sequence[Path]) -> list[Analysis]:
+        return analyzer.analyze_photographs(paths, named=takes is not None)
+
+    def whole(study: _Study) -> list[Analysis]:
+        return (analyzer.analyze_study if study[0] == "mr" else photographs)(studies[study])
+
+    def image_or_study(path: Path) -> Analysis | _Study:
         try:
             header = None if is_picture(path) else read_dicom(path, header_only=True)
         except UnreadableImageError as error:
             return Analysis(Finding.failed(str(error)), sources=(path,))
         except OSError as error:
             return Analysis(Finding.failed(f"cannot be read: {error.strerror}"), sources=(path,))
-        kind = "radiograph" if header is None else kind_of(header)
+        if header is None:
+            return picture(path)
+        kind = kind_of(header)
         if kind is None:
-            reason = "neither a radiograph nor an MR image"
-        elif header is None and pipeline and PIPELINES[pipeline].takes == "mr":
-            return analyzer.analyze_study([path])[0]  # A single slice, saved as a picture.
-        elif pipeline and PIPELINES[pipeline].takes != kind:
-            reason = f"the {pipeline} pipeline does not take this kind of image"
-        elif header and kind == "mr":
-            return text(header, "StudyInstanceUID"), text(header, "PatientID")
+            reason = "neither a radiograph nor an MR image nor a photograph"
+        elif takes and takes != kind:
+            reason = f"the {pipeline or 'taper'} pipeline does not take this kind of image"
+        elif kind != "radiograph":
+            return kind, text(header, "StudyInstanceUID"), text(header, "PatientID")
         else:
             return analyzer.analyze_film(path, pipeline)
         return Analysis(Finding.not_applicable(reason), sources=(path,))
 
-    studies: defaultdict[tuple[str, str], list[Path]] = defaultdict(list)
+    studies: defaultdict[_Study, list[Path]] = defaultdict(list)
     pool = ThreadPoolExecutor(threads)
     try:
         for path, outcome in zip(files, pool.map(image_or_study, files), strict=True):
@@ -48,7 +75,7 @@ def analyze_files(
                 yield outcome
             else:
                 studies[outcome].append(path)
-        for analyses in pool.map(analyzer.analyze_study, studies.values()):
+        for analyses in pool.map(whole, studies):
             yield from analyses
     finally:
         pool.shutdown(cancel_futures=True)

@@ -59,7 +59,7 @@ def finding_on(
     """A pipeline's one finding on some files: that with scores, on the series `about` if given."""
     findings = [
         analysis.shadow or analysis.finding
-        for analysis in analyze_files(analyzer, files, name)
+        for analysis in analyze_files(analyzer, files, name, one_stem=True)
         if not about or set(about) & set(analysis.sources)
     ]
     return max(findings, key=lambda finding: bool(finding.scores))

@@ -4,6 +4,7 @@ A task reads its rows as the job is claimed, works with no transaction open, and
 conclusion: a function that writes what it found, in the transaction that finishes the job.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Protocol
@@ -20,6 +21,7 @@ from condyle.store.tables import Instance, Job, JobKind, JobState, Queue, Result
 from condyle_models.analyzer import Analyzer
 from condyle_models.finding import Finding
 from condyle_models.imaging.comparison import same_pixels
+from condyle_models.imaging.kinds import Kind
 from condyle_models.pipeline import Analysis
 from condyle_workers.shadow import ShadowTask
 
@@ -71,16 +73,30 @@ class FilmTask:
 
 
 class MrStudyTask:
+    """Judges a study's MR images and its photographs, all that have come so far."""
+
     def __init__(self, site: Site, session: Session, job: Job) -> None:
         self._site = site
-        slices = select(Instance.file, Instance.id).filter_by(
+        slices = select(Instance.file, Instance.id, Instance.kind).filter_by(
             study_id=job.study_id, queue=Queue.MR, aside=None
         )
-        rows = session.execute(slices.order_by(Instance.id))
-        self._ids = {site.images.path(file): instance_id for file, instance_id in rows if file}
+        self._ids: dict[Path, int] = {}
+        self._files: defaultdict[Kind, list[Path]] = defaultdict(list)
+        for file, instance_id, kind in session.execute(slices.order_by(Instance.id)):
+            if file:
+                self._ids[path := site.images.path(file)] = instance_id
+                self._files[kind].append(path)
 
     def perform(self, analyzer: Analyzer) -> Conclusion:
-        analyses = analyzer.analyze_study(list(self._ids))
+        analyses = [
+            analysis
+            for kind, files in self._files.items()
+            for analysis in (
+                analyzer.analyze_study(files)
+                if kind == "mr"
+                else analyzer.analyze_photographs(files)
+            )
+        ]
         return self._conclusion([_draft(analysis, self._ids) for analysis in analyses])
 
     def give_up(self, reason: str) -> Conclusion:

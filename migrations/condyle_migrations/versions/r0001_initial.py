@@ -103,6 +103,7 @@ def upgrade() -> None:
         sa.Column("series_uid", sa.String(), nullable=False),
         sa.Column("sop_uid", sa.String(), nullable=False),
         sa.Column("sop_class_uid", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(16), nullable=False),
         sa.Column("queue", sa.String(16), nullable=False),
         sa.Column("file", sa.String(), nullable=True),
         sa.Column("size_bytes", sa.BigInteger(), nullable=False),

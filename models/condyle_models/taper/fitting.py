@@ -65,7 +65,9 @@ def train_grader(
     if request.init_weights:
         saved = torch.load(request.init_weights, "cpu")
         network.load_state_dict(saved["best"] or saved["network"])
-    steps = max(1, round(request.effort * architecture.epochs * len(rows) / architecture.batch_size))
+    steps = max(
+        1, round(request.effort * architecture.epochs * len(rows) / architecture.batch_size)
+    )
     schedule = Schedule(steps, architecture.learning_rate, decay, seed=request.seed)
     fit(network, task, schedule, request.work)
     return network

@@ -31,7 +31,9 @@ def marked(plain: Rgb, heat: NDArray[np.float32], caption: str) -> Rgb:
     )
     cv2.polylines(picture, outlines, True, _HEAT_RGB, 1, cv2.LINE_AA)
     picture[:30] //= 3
-    cv2.putText(picture, caption, (8, 21), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255,) * 3, 1, cv2.LINE_AA)
+    cv2.putText(
+        picture, caption, (8, 21), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255,) * 3, 1, cv2.LINE_AA
+    )
     return picture
 
 

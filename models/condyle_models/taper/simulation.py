@@ -21,7 +21,9 @@ from condyle_models.taper.statement import MILD, SEVERE, SIDES_OF_A_TAPER
 Field = NDArray[np.float32]
 
 # An oxide film turns from straw through brown and purple to blue as it thickens.
-_OXIDE_RGB = np.array([(0.95, 0.85, 0.6), (0.78, 0.58, 0.36), (0.58, 0.44, 0.5), (0.46, 0.56, 0.72)])
+_OXIDE_RGB = np.array(
+    [(0.95, 0.85, 0.6), (0.78, 0.58, 0.36), (0.58, 0.44, 0.5), (0.46, 0.56, 0.72)]
+)
 _BACKDROPS_RGB = ((0.04, 0.04, 0.05), (0.2, 0.2, 0.21), (0.75, 0.75, 0.73), (0.1, 0.2, 0.36))
 
 
@@ -109,10 +111,11 @@ def _photograph(rng: Generator, setup: _Setup, damage: Damage, size_px: int) -> 
     lit = ((diffuse + shine * gloss) * finish * shadow).astype(np.float32)
     backdrop = (1 + 0.05 * _noise(rng, size_px, 4, 4))[..., None] * setup.backdrop_rgb
     scene = np.where(metal[..., None], lit[..., None] * setup.metal_rgb * tint, backdrop)
-    scene = cv2.GaussianBlur(scene, (0, 0), rng.uniform(0.5, 1.2) * size_px / 600)
+    blur_px = rng.uniform(0.5, 1.2) * size_px / 600
+    scene = np.asarray(cv2.GaussianBlur(scene, (0, 0), blur_px), np.float32)
     scene *= (rng.uniform(0.85, 1.15) * rng.normal((1.01, 1, 0.99), 0.012)).astype(np.float32)
     scene += 0.008 * rng.standard_normal(scene.shape, np.float32)
-    return np.rot90((255 * scene.clip(0, 1)).astype(np.uint8), setup.quarter_turns).copy()
+    return np.ascontiguousarray(np.rot90(255 * scene.clip(0, 1), setup.quarter_turns), np.uint8)
 
 
 def _corrosion(
@@ -128,7 +131,9 @@ def _corrosion(
         return np.asarray(np.clip(0.5 + sharpness * (field - level), 0, 1) * surface)
 
     # Fluid enters at the mouth of the junction, and creeps around it along the grooves.
-    attack = _noise(rng, size_px, 4, 7) + 0.45 * _noise(rng, size_px, 10, 24) + rng.uniform(0, 2) * y
+    attack = (
+        _noise(rng, size_px, 4, 7) + 0.45 * _noise(rng, size_px, 10, 24) + rng.uniform(0, 2) * y
+    )
     attack += 0.2 * _noise(rng, size_px, 40, 110)
     stained = covering(attack, damage.discoloured, 1.6)[..., None]
     black = covering(attack + 0.55 * _noise(rng, size_px, 70, 90), damage.black, 3)[..., None]

@@ -13,8 +13,9 @@ from condyle.api.shapes import Line, Page, RowId, TheWindow, View, found
 from condyle.reports.view import WITH_CONTEXT, ResultView
 from condyle.roles import Role
 from condyle.store.feedback import Feedback, KeptBecause, Reply
-from condyle.store.tables import Instance, Origin, Picture, Queue, Result
+from condyle.store.tables import Instance, Origin, Picture, Result
 from condyle_models.finding import Status
+from condyle_models.imaging.kinds import Kind
 from condyle_models.registry import PIPELINES
 
 router = APIRouter(tags=["results"])
@@ -76,7 +77,7 @@ def list_results(
     room: Annotated[Line | None, Query(description="The AE title that sent the image.")] = None,
     pipeline: Line | None = None,
     status: Status | None = None,
-    kind: Queue | None = None,
+    kind: Kind | None = None,
     origin: Origin | None = None,
     hours: Annotated[int | None, Query(ge=1, le=100_000, description="No older than this.")] = None,
 ) -> Page[Listed]:
@@ -84,7 +85,7 @@ def list_results(
     wanted = {"sender": room, "pipeline": pipeline, "status": status, "origin": origin}
     query = visible(caller).filter_by(superseded=False, **{k: v for k, v in wanted.items() if v})
     if kind:
-        query = query.where(Result.instance.has(Instance.queue == kind))
+        query = query.where(Result.instance.has(Instance.kind == kind))
     if hours:
         # As a bound on the id, it ends the search instead of filtering all of history.
         recent = select(Result.id).where(Result.created_at >= site.now() - timedelta(hours=hours))

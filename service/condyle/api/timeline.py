@@ -28,7 +28,7 @@ State = Literal["done", "waiting", "skipped", "trouble"]
 
 _JOBS = {
     JobKind.FILM: "Analysis of a radiograph",
-    JobKind.MR_STUDY: "Analysis of the MR study",
+    JobKind.MR_STUDY: "Analysis of the whole study",
     JobKind.SHADOW: "Reading by the candidate in shadow",
     JobKind.COMPARE: "Comparison with the earlier copy",
 }
@@ -76,7 +76,7 @@ def _arrivals(session: Session, study: Study) -> Iterator[Step]:
     for one in session.scalars(select(Instance).filter_by(study_id=study.id).order_by(Instance.id)):
         batches[one.series_uid if one.queue is Queue.MR else one.id, one.aside].append(one)
     for first, *rest in batches.values():
-        what = "MR image" if first.queue is Queue.MR else "radiograph"
+        what = "MR image" if first.kind == "mr" else first.kind
         count = f"{len(rest) + 1} {what}{'s' if rest else ''}"
         aside = first.aside and f"Never analysed: {first.aside}."
         yield Step(
@@ -108,9 +108,7 @@ def _result(result: Result, *, posted: bool) -> Step:
     finding, details = result.finding, []
     if model := finding.model:
         chosen = (
-            "Chosen by its geometry"
-            if result.instance.queue is Queue.MR
-            else "Routed by its pixels"
+            "Chosen by its geometry" if result.instance.kind == "mr" else "Routed by its pixels"
         )
         details.append(f"{chosen} for the {model.name} model, version {model.version}.")
     if finding.reason:

@@ -22,6 +22,7 @@ class Order:
     settings: Settings
     names: dict[Path, str]
     pipeline: str | None
+    one_stem: bool
 
 
 class Tried(WordedFinding):
@@ -45,7 +46,8 @@ def run(order: Order) -> Trial:
 
     settings, items = order.settings, []
     analyzer = Analyzer(open_shelf(settings, threads=1), settings.pipelines)
-    for analysis in analyze_files(analyzer, list(order.names), order.pipeline):
+    files = list(order.names)
+    for analysis in analyze_files(analyzer, files, order.pipeline, one_stem=order.one_stem):
         jpeg = io.BytesIO()
         if analysis.picture is not None:
             Image.fromarray(analysis.picture).save(jpeg, "JPEG", quality=90)

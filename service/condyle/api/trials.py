@@ -49,9 +49,16 @@ class Bench:
 
 @router.post("/trials", openapi_extra={"requestBody": {"required": True, "content": _BODY}})
 async def try_images(
-    request: Request, site: TheSite, caller: Staff, pipeline: Line | None = None
+    request: Request,
+    site: TheSite,
+    caller: Staff,
+    pipeline: Line | None = None,
+    one_stem: bool = False,
 ) -> Trial:
-    """Send DICOM, PNG or JPEG files as `files`. Their pixels choose the pipeline, unless told."""
+    """Send DICOM, PNG or JPEG files as `files`. Their pixels choose the pipeline, unless told.
+
+    With `one_stem`, the PNG and JPEG files are views of one stem's taper, and get one result.
+    """
     if pipeline:
         found(PIPELINES.get(pipeline), "pipeline")
     _check_size(request, site)
@@ -69,7 +76,7 @@ async def try_images(
                 raise HTTPException(
                     status.HTTP_400_BAD_REQUEST, "send at least one file as `files`"
                 )
-            return await asyncio.to_thread(_try, site, caller, bench, uploads, pipeline)
+            return await asyncio.to_thread(_try, site, caller, bench, uploads, pipeline, one_stem)
     finally:
         bench.places.release()
 
@@ -85,7 +92,12 @@ def _check_size(request: Request, site: Site) -> None:
 
 
 def _try(
-    site: Site, caller: Caller, bench: Bench, uploads: list[UploadFile], pipeline: str | None
+    site: Site,
+    caller: Caller,
+    bench: Bench,
+    uploads: list[UploadFile],
+    pipeline: str | None,
+    one_stem: bool,
 ) -> Trial:
     audit(site, caller, "try images", f"{len(uploads)} uploaded")
     bench.clear()
@@ -100,7 +112,7 @@ def _try(
         try:
             child = subprocess.run(
                 [sys.executable, "-P", "-c", program],
-                input=pickle.dumps(Order(site.settings, names, pipeline)),
+                input=pickle.dumps(Order(site.settings, names, pipeline, one_stem)),
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,  # A decoder's warnings quote the header.
                 timeout=site.settings.analysis.timeout_s,

@@ -84,7 +84,10 @@ def list_similar(result_id: RowId, site: TheSite, caller: Radiologist) -> list[E
     with site.database.read() as session:
         result = find_result(session, caller, result_id)
         scores = result.finding.scores
-        if result.pipeline not in READ_PIPELINES or PIPELINES[result.pipeline].takes == "mr":
+        if (
+            result.pipeline not in READ_PIPELINES
+            or PIPELINES[result.pipeline].takes != "radiograph"
+        ):
             return []
         later = aliased(Feedback)
         overruled = select(later.id).filter_by(result_id=Feedback.result_id)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from condyle.cli.options import Bundles, Config, Images, Json, check_pipeline
+from condyle.cli.options import Bundles, Config, Images, Json, OneStem, check_pipeline
 
 
 def analyze(
@@ -14,6 +14,7 @@ def analyze(
     pipeline: Annotated[
         str | None, typer.Option(metavar="NAME", help="Use this pipeline; do not route.")
     ] = None,
+    one_stem: OneStem = False,
     as_json: Json = False,
     bundle: Bundles = None,
     config: Config = None,
@@ -37,7 +38,7 @@ def analyze(
     analyzer = Analyzer(shelf, settings.pipelines)
     with progress_bar(wanted=len(files) > 1) as progress:
         bar = progress.add_task("Analysing", total=len(files))
-        for analysis in analyze_files(analyzer, files, pipeline, threads):
+        for analysis in analyze_files(analyzer, files, pipeline, threads, one_stem=one_stem):
             source, finding = str(analysis.sources[0]), analysis.finding
             if as_json:
                 stamp = {"test": True} if settings.test_mode else {}

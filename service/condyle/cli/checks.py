@@ -88,7 +88,7 @@ def _certificates(settings: Settings) -> str:
 
 def _models(settings: Settings) -> str:
     shelf = open_shelf(settings)
-    Analyzer(shelf, settings.pipelines).warm(["radiograph", "mr"])
+    Analyzer(shelf, settings.pipelines).warm(["radiograph", "mr", "photograph"])
     modes = ", ".join(f"{name} ({shelf.mode(name)})" for name in shelf.bundles)
     return f"{modes} load on the {settings.analysis.device.upper()}"
 

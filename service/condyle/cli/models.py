@@ -69,7 +69,7 @@ def add(folder: Annotated[Path, typer.Argument(metavar="DIR")], config: Config =
     from condyle_models.runtime.shelf import Shelf
 
     bundle = Bundle.open(folder)
-    Analyzer(Shelf.open([folder])).warm(["radiograph", "mr"])
+    Analyzer(Shelf.open([folder])).warm(["radiograph", "mr", "photograph"])
     subject = f"{bundle.card.name} {bundle.card.version}"
     with audited(config, "add model", subject) as models:
         models.add(bundle)

@@ -20,6 +20,9 @@ Bundles = Annotated[
     list[Path] | None,
     typer.Option("--bundle", metavar="DIR", help="Use this bundle in place of the current one."),
 ]
+OneStem = Annotated[
+    bool, typer.Option("--one-stem", help="The PNG and JPEG files are views of one stem's taper.")
+]
 
 
 def check_pipeline(name: str, also: Iterable[str] = ()) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from condyle.cli.options import Config, Images
+from condyle.cli.options import Config, Images, OneStem
 from condyle_models.errors import CondyleError, UnreadableImageError
 
 
@@ -20,6 +20,7 @@ def send(
     calling: Annotated[
         str, typer.Option("--from", metavar="AE", help="The AE title to send as.")
     ] = "CONDYLE_SEND",
+    one_stem: OneStem = False,
     config: Config = None,
 ) -> None:
     """Act as a modality. Each PNG or JPEG goes as a study of a test patient."""
@@ -29,6 +30,7 @@ def send(
     from condyle.cli.terminal import progress_bar
     from condyle.delivery.peer import Peer
     from condyle.modality import loading, sender
+    from condyle.modality.exposure import Examination
     from condyle.section import AeTitle
     from condyle.settings import Settings
     from condyle_models.imaging.discovery import find_images
@@ -43,12 +45,13 @@ def send(
     except ValidationError as error:
         raise CondyleError("--from takes an AE title of up to 16 characters") from error
     files, sent = find_images(paths), 0
+    stem = Examination(description="Retrieved femoral stem") if one_stem else None
     names: dict[int, Path] = {}
 
     def readable() -> Iterator[Dataset]:
         for path in progress.track(files, description="Sending"):
             try:
-                dataset = loading.load(path)
+                dataset = loading.load(path, stem)
             except (UnreadableImageError, OSError) as error:
                 typer.echo(f"{path}: {error}", err=True)
             else:

@@ -11,10 +11,10 @@ from pynetdicom.status import QR_FIND_SERVICE_CLASS_STATUS
 from condyle.delivery.destination import DeliveryError
 from condyle.reports.patient import UTF_8
 from condyle_models.imaging.header import text
-from condyle_models.imaging.kinds import KINDS
+from condyle_models.imaging.kinds import KINDS, PHOTOGRAPH_MODALITIES
 
 FIND = uid.UID("1.2.840.10008.5.1.4.1.2.2.1")
-MODALITIES = ("CR", "DX", "RG", "MR", "OT", "SC")
+MODALITIES = ("CR", "DX", "RG", "MR", "OT", "SC", *PHOTOGRAPH_MODALITIES)
 _PENDING = (0xFF00, 0xFF01)
 
 

@@ -154,9 +154,16 @@ class Retriever:
 def _storage_contexts() -> list[PresentationContext]:
     """A context for each compressed syntax, so that the PACS can send an image as it holds it.
 
-    The uncompressed ones share a context, since an association has room for only 128.
+    The uncompressed ones share a context, since an association has room for only 128. For
+    photographs, so do all compressed ones but baseline JPEG.
     """
     compressed = [syntax for syntax in TRANSFER_SYNTAXES if uid.UID(syntax).is_compressed]
     plain = [syntax for syntax in TRANSFER_SYNTAXES if syntax not in compressed]
     offers = [plain, *([syntax] for syntax in compressed)]
-    return [build_context(sop_class, offer) for sop_class in KINDS for offer in offers]
+    baseline: str = uid.JPEGBaseline8Bit
+    fewer = [plain, [baseline], [syntax for syntax in compressed if syntax != baseline]]
+    return [
+        build_context(sop_class, offer)
+        for sop_class, kind in KINDS.items()
+        for offer in (fewer if kind == "photograph" else offers)
+    ]

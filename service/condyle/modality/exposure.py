@@ -1,4 +1,4 @@
-"""A picture as the Digital X-Ray object that a modality would send."""
+"""A picture as the object that an X-ray room or a microscope would send."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -51,21 +51,36 @@ def expose(
     if pixels.dtype.kind == "f":
         pixels = np.rint(pixels.clip(0, 1) * 4095)
     stored = pixels.astype(np.uint16)
-    image = examination.stamp(Dataset())
-    image.file_meta = FileMetaDataset()
-    image.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
-    image.SOPClassUID = uid.DigitalXRayImageStorageForPresentation
-    image.SOPInstanceUID, image.SeriesInstanceUID = new_uid(), new_uid()
+    image = _image(uid.DigitalXRayImageStorageForPresentation, examination, laterality)
     image.Modality, image.PresentationIntentType = "DX", "FOR PRESENTATION"
-    image.ImageType = ["DERIVED", "SECONDARY"]
-    image.SeriesNumber = image.InstanceNumber = 1
-    image.ImageLaterality = laterality
-    for keyword in ("PatientBirthDate", "PatientSex", "ReferringPhysicianName", "StudyID"):
-        setattr(image, keyword, "")
     if mm_per_px:
         image.ImagerPixelSpacing = [format_number_as_ds(float(mm_per_px))] * 2
     bits = max(8, int(stored.max()).bit_length())
     image.set_pixel_data(stored, "MONOCHROME2", bits, generate_instance_uid=False)
     image.WindowCenter, image.WindowWidth = 2 ** (bits - 1), 2**bits
     image.PresentationLUTShape = "IDENTITY"
+    return image
+
+
+def photograph(
+    pixels: NDArray[np.uint8], examination: Examination, laterality: str = ""
+) -> Dataset:
+    """A VL Microscopic Image, from (row, column, RGB)."""
+    image = _image(uid.VLMicroscopicImageStorage, examination, laterality)
+    image.Modality = "GM"
+    image.set_pixel_data(pixels, "RGB", 8, generate_instance_uid=False)
+    return image
+
+
+def _image(sop_class: uid.UID, examination: Examination, laterality: str) -> Dataset:
+    image = examination.stamp(Dataset())
+    image.file_meta = FileMetaDataset()
+    image.file_meta.TransferSyntaxUID = uid.ExplicitVRLittleEndian
+    image.SOPClassUID = sop_class
+    image.SOPInstanceUID, image.SeriesInstanceUID = new_uid(), new_uid()
+    image.ImageType = ["DERIVED", "SECONDARY"]
+    image.SeriesNumber = image.InstanceNumber = 1
+    image.ImageLaterality = laterality
+    for keyword in ("PatientBirthDate", "PatientSex", "ReferringPhysicianName", "StudyID"):
+        setattr(image, keyword, "")
     return image

@@ -17,7 +17,7 @@ _SHARE_OF_QUIET_AFTER_RELEASE = 0.2
 
 
 def schedule(session: Session, instance: Instance, settings: Settings) -> None:
-    """A radiograph is due at once. An MR study is when it looks whole, or has gone quiet."""
+    """A radiograph is due at once. Any other study is when it looks whole, or has gone quiet."""
     if instance.study.state is StudyState.WITHDRAWN:
         return
     now = instance.received_at

@@ -13,6 +13,7 @@ _OBSERVER_IS_DEVICE = Code("121007", "DCM", "Device")
 _PROCEDURES = {
     "radiograph": Code("363680008", "SCT", "Radiographic imaging procedure"),
     "mr": Code("113091000", "SCT", "Magnetic resonance imaging"),
+    "photograph": Code("60287000", "SCT", "Photography, microscopic"),
 }
 
 

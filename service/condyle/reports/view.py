@@ -6,8 +6,9 @@ from typing import Any, Self
 from sqlalchemy.orm import joinedload
 
 from condyle.store.names import readable
-from condyle.store.tables import Origin, Queue, Result, StudyState
+from condyle.store.tables import Origin, Result, StudyState
 from condyle_models.finding import Finding
+from condyle_models.imaging.kinds import Kind
 from condyle_models.wording import describe
 
 # Query options that load all that a view shows in one go.
@@ -38,7 +39,7 @@ class ResultView(WordedFinding):
 
     id: int
     source: str
-    kind: Queue
+    kind: Kind
     created_at: datetime
     side: str | None
     room: str
@@ -66,7 +67,7 @@ class ResultView(WordedFinding):
             test=result.test,
             id=result.id,
             source=result.instance.sop_uid,
-            kind=result.instance.queue,
+            kind=result.instance.kind,
             created_at=result.created_at,
             side=result.side,
             room=result.sender,

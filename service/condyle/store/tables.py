@@ -10,6 +10,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from condyle.store.columns import NEVER_REUSE_IDS, Base, Id, belongs_to
 from condyle.store.names import search_key
 from condyle_models.finding import Finding, Status
+from condyle_models.imaging.kinds import Kind
 
 
 class StudyState(StrEnum):
@@ -29,6 +30,8 @@ class Origin(StrEnum):
 
 
 class Queue(StrEnum):
+    """Photographs queue with MR: both are judged by the study, and no patient waits for them."""
+
     RADIOGRAPH = "radiograph"
     MR = "mr"
 
@@ -98,6 +101,7 @@ class Instance(Base):
     series_uid: Mapped[str]
     sop_uid: Mapped[str] = mapped_column(index=True)
     sop_class_uid: Mapped[str]
+    kind: Mapped[Kind] = mapped_column(String(16), default="radiograph")
     queue: Mapped[Queue]
     file: Mapped[str | None] = mapped_column(unique=True)
     size_bytes: Mapped[int] = mapped_column(BigInteger)

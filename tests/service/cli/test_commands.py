@@ -126,5 +126,7 @@ def test_the_demo_runs_without_the_training_libraries(tmp_path):
         "received key image: TEST AI Implant maker: Depuy",
         "received SR: TEST AI Suspected complete ACL tear",
         "received HL7: TEST Suspected complete ACL tear",
+        "received key image: TEST AI Moderate or severe taper corrosion (R)",
+        "received HL7: TEST Moderate or severe taper corrosion",
     ):
         assert expected in demo.stdout

@@ -39,7 +39,8 @@ async function run() {
   say(`Analysing ${files.length === 1 ? files[0].name : `${files.length} files`}…`);
   input.disabled = pipeline.disabled = true;
   try {
-    const query = pipeline.value && `?pipeline=${pipeline.value}`;
+    const { value } = pipeline;
+    const query = value === "one_stem" ? "?one_stem=true" : value && `?pipeline=${value}`;
     tried.replaceChildren(...(await call("POST", `/api/v1/trials${query}`, body)).items.map(card));
     say("");
   } catch (error) {
