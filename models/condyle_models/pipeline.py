@@ -79,7 +79,7 @@ class Analysis:
         sources: The files of a series, in slice order.
         shadow: The finding that was withheld. The analyzer sets it.
         key_slice: The index in `slices` that the scroller opens on.
-        traits: What the input was like. The analyzer sets them.
+        traits: What the input was like.
     """
 
     finding: Finding

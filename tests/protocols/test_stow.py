@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from pydicom import Dataset, uid
 
+from condyle.modality.exposure import Examination, photograph
 from condyle.receive.multipart import BrokenBodyError, split_parts
 from condyle.store.tables import Instance, Job
 from tests.protocols.mutations import damaged
@@ -49,6 +50,14 @@ def test_parts_are_split_wherever_the_chunks_end(size):
     assert len(list(split_parts(chunks, b"edge"))) == 3
     with pytest.raises(BrokenBodyError):
         list(split_parts([whole[:-40]], b"edge"))
+
+
+def test_a_photograph_is_kept(serve_http):
+    site, client = serve_http()
+    view = photograph(np.zeros((8, 8, 3), np.uint8), Examination())
+    view.SOPClassUID, view.Modality = uid.VLPhotographicImageStorage, "XC"
+    assert post(client, encode(view)) == (200, [view.SOPInstanceUID], [])
+    assert [instance.kind for instance in rows(site, Instance)] == ["photograph"]
 
 
 def test_orthanc_sends_a_study(serve_http, tmp_path):

@@ -14,6 +14,7 @@ from condyle_models.finding import Finding
 from condyle_models.imaging import header
 from condyle_models.imaging.files import is_picture, read_dicom
 from condyle_models.imaging.photograph import Photograph, Rgb
+from condyle_models.imaging.traits import Traits
 from condyle_models.pipeline import Analysis, Options, Side
 from condyle_models.runtime.shelf import Shelf
 from condyle_models.taper.familiarity import Familiar, Floats, describe
@@ -91,7 +92,8 @@ class Judge:
             for number, one in enumerate(readings, 1)
         ]
         picture = sheet(plain + evidence if len(plain) <= 2 else evidence)
-        return Analysis(self._signed(finding), picture, ungraded_picture=sheet(plain))
+        traits = Traits.of(plain[0].mean(axis=2) / 255)
+        return Analysis(self._signed(finding), picture, sheet(plain), traits=traits)
 
     def _signed(self, finding: Finding) -> Finding:
         return finding.model_copy(update={"model": self._model})

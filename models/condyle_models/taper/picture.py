@@ -10,8 +10,8 @@ from condyle_models.imaging.photograph import Photograph, Rgb
 
 _TILE_PX = 512
 # No oxide film has this colour, so the mark cannot be taken for corrosion.
-_HEAT_RGB = (255, 40, 160)
-_STRONG_LOG_ODDS = 8
+_HEAT_RGB = (0, 235, 255)
+_STRONG_LOG_ODDS = 40
 
 
 def tile(photograph: Photograph) -> Rgb:
@@ -21,10 +21,10 @@ def tile(photograph: Photograph) -> Rgb:
 
 
 def marked(plain: Rgb, heat: NDArray[np.float32], caption: str) -> Rgb:
-    """`heat` averages to the view's log odds. A clean view's faint heat is not stretched."""
+    """`heat` averages to the view's log odds. The scale is fixed, so views can be compared."""
     strength = cv2.resize(heat, plain.shape[1::-1], interpolation=cv2.INTER_CUBIC)
-    strength = np.clip(strength / max(_STRONG_LOG_ODDS, strength.max()), 0, 1)
-    share = 0.4 * strength[..., None]
+    strength = np.clip(strength / _STRONG_LOG_ODDS, 0, 1)
+    share = 0.3 * strength[..., None]
     picture = (plain * (1 - share) + share * _HEAT_RGB).astype(np.uint8)
     outlines, _ = cv2.findContours(
         (strength > 0.4).astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE

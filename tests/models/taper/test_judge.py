@@ -9,6 +9,7 @@ from condyle_models.batch import analyze_files
 from condyle_models.implant.simulation import draw_shoulder
 from condyle_models.runtime.shelf import Shelf
 from condyle_models.taper.judge import TOO_MANY
+from condyle_models.taper.simulation import draw_stem
 from condyle_models.taper.verdict import UNFAMILIAR
 from condyle_models.wording import describe
 from tests.support.sites import save
@@ -48,13 +49,14 @@ def test_dicom_views_are_fused_by_study_and_side(live, tmp_path, clean, corroded
     assert stems == [("left", "mild", 2), ("right", "severe", 1), ("right", "mild", 1)]
 
 
-def test_the_heat_lies_on_the_corrosion(live, pictures, corroded):
-    (analysis,) = analyze_files(live, pictures(corroded), "taper")
+def test_the_heat_lies_on_the_corrosion(live, pictures):
+    views = draw_stem(np.random.default_rng([9, 1]), 3)
+    stained = max(views, key=lambda view: view[1].discoloured)[0]
+    (analysis,) = analyze_files(live, pictures(stained), "taper")
     plain, marked = np.split(analysis.picture[30:].astype(int), 2, axis=1)
-    tinted = np.abs(marked - plain).sum(axis=2)
-    inner = (slice(80, -80),) * 2
-    shade, tinted = plain[inner].mean(axis=2), tinted[inner]
-    assert tinted[shade < 35].mean() > 3 * tinted[shade > np.quantile(shade, 0.9)].mean()
+    heat, brown = (marked - plain)[..., 2], plain[..., 0] - plain[..., 2] > 25
+    assert 0.1 < brown.mean() < 0.5
+    assert heat[brown].mean() > 5 * heat[~brown].mean() > 0
 
 
 def test_other_pictures_get_no_verdict(live, pictures, corroded):

@@ -2,11 +2,11 @@ import base64
 import io
 
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
 
 from condyle.api.trials import AT_ONCE
 from condyle.modality.exposure import Examination
-from condyle.modality.simulated import simulated_knee
+from condyle.modality.simulated import simulated_knee, simulated_stem
 from condyle.store.tables import Delivery, Study
 from tests.support.sites import encode, rows
 
@@ -28,6 +28,18 @@ def test_a_trial_takes_each_format_and_keeps_nothing(api_with):
     assert (text["status"], text["picture"]) == ("failed", None)
     assert rows(api.site, Study) == rows(api.site, Delivery) == []
     assert list(api.app.state.bench.folder.iterdir()) == []
+
+
+def test_views_of_a_stem_get_one_result_without_their_location(api_with):
+    api, exif, files = api_with(test_mode=True), Image.Exif(), []
+    exif[ExifTags.IFD.GPSInfo] = {ExifTags.GPS.GPSAreaInformation: "Somewhere"}
+    for view in simulated_stem(Examination()):
+        Image.fromarray(view.pixel_array).save(jpeg := io.BytesIO(), "JPEG", quality=92, exif=exif)
+        assert b"Somewhere" in jpeg.getvalue()
+        files.append(("files", jpeg.getvalue()))
+    (stem,) = api.admin.post("/api/v1/trials?one_stem=true", files=files).json()["items"]
+    assert (stem["label"], stem["attributes"]) == ("severe", {"views": "4"})
+    assert not Image.open(io.BytesIO(base64.b64decode(stem["picture"]))).getexif()
 
 
 def test_a_trial_has_limits(api_with):
