@@ -26,6 +26,10 @@ def judged(site, *datasets):
     return rows(site, Result, superseded=False)
 
 
+def brightness(view):
+    return view.pixel_array.mean()
+
+
 @pytest.fixture
 def trial_site(tmp_path):
     return open_site(tmp_path, test_mode=True, destinations=[pacs_at(4242)])
@@ -34,7 +38,7 @@ def trial_site(tmp_path):
 def test_a_late_and_worse_view_revises_the_stem(trial_site, tmp_path):
     study = Examination()
     (first,) = judged(trial_site, *simulated_stem(study, goldberg=1)[:3])
-    (second,) = judged(trial_site, simulated_stem(study)[0])
+    (second,) = judged(trial_site, min(simulated_stem(study), key=brightness))
     assert (first.label, second.label, second.predecessor_id) == ("mild", "severe", first.id)
     with trial_site.database.read() as session:
         report = Report.gather(session, trial_site.images, second.id)
