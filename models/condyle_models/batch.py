@@ -8,7 +8,7 @@ from pathlib import Path
 from condyle_models.analyzer import Analyzer
 from condyle_models.errors import UnreadableImageError
 from condyle_models.finding import Finding, Status
-from condyle_models.imaging.files import is_picture, read_dicom
+from condyle_models.imaging.files import is_picture, is_stored_grey, read_dicom
 from condyle_models.imaging.header import text
 from condyle_models.imaging.kinds import Kind, kind_of
 from condyle_models.pipeline import Analysis
@@ -37,7 +37,7 @@ def analyze_files(
         if takes == "photograph":
             return ("photograph", "", "") if one_stem else photographs([path])[0]
         film = analyzer.analyze_film(path, pipeline)
-        if takes or film.finding.status is not Status.NOT_APPLICABLE:
+        if takes or film.finding.status is not Status.NOT_APPLICABLE or is_stored_grey(path):
             return film
         return next((one for one in photographs([path]) if one.finding.pipeline), film)
 

@@ -25,6 +25,12 @@ def is_picture(path: Path) -> bool:
         return file.read(4).startswith(_PICTURE_SIGNATURES)
 
 
+def is_stored_grey(picture: Path) -> bool:
+    """Told from the header, with no decoding."""
+    with Image.open(picture) as image:
+        return Image.getmodebase(image.mode) == "L"
+
+
 def read_picture(path: Path, *, colour: bool = False) -> NDArray[Any]:
     """A PNG or JPEG as 8- or 16-bit grey, or as 8-bit RGB, upright as a viewer would show it."""
     try:

@@ -67,7 +67,8 @@ def photograph(
 ) -> Dataset:
     """A VL Microscopic Image, from (row, column, RGB)."""
     image = _image(uid.VLMicroscopicImageStorage, examination, laterality)
-    image.Modality = "GM"
+    image.Modality, image.AcquisitionContextSequence = "GM", []
+    image.LossyImageCompression = image.PatientOrientation = image.Manufacturer = ""
     image.set_pixel_data(pixels, "RGB", 8, generate_instance_uid=False)
     return image
 
