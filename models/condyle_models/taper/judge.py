@@ -87,7 +87,7 @@ class Judge:
             marked(
                 one.tile,
                 one.heat / self._temperature,
-                f"View {number}: Goldberg 3-4 {severity(one.log_odds, self._temperature):.0%}",
+                f"View {number}. Goldberg 3 or 4: {severity(one.log_odds, self._temperature):.0%}",
             )
             for number, one in enumerate(readings, 1)
         ]

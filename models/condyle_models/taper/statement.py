@@ -23,7 +23,7 @@ _WORDING = {
 
 def state(finding: Finding) -> Statement:
     headline, urgency, code = _WORDING[finding.label or ""]
-    details = [f"Goldberg 1-2 {finding.scores[MILD]:.0%}, 3-4 {finding.scores[SEVERE]:.0%}."]
+    details = [f"Score for Goldberg 3 or 4: {finding.scores[SEVERE]:.0%}."]
     if views := int(finding.attributes.get("views", 0)):
         details.append("From one view." if views == 1 else f"From the worst of {views} views.")
         if finding.label == MILD and views < SIDES_OF_A_TAPER:

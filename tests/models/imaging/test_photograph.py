@@ -7,6 +7,7 @@ from pydicom import uid
 from pydicom.encaps import encapsulate
 from pydicom.pixels import convert_color_space
 
+from condyle.modality import loading
 from condyle.modality.exposure import Examination, photograph
 from condyle_models.imaging.kinds import kind_of
 from condyle_models.imaging.photograph import Photograph
@@ -45,6 +46,14 @@ def test_each_dicom_form_keeps_its_colours(tmp_path, form):
         dataset.PhotometricInterpretation = "YBR_FULL_422"
         dataset.file_meta.TransferSyntaxUID = uid.JPEGBaseline8Bit
     assert error(save(dataset, tmp_path / "view.dcm")) < 2
+
+
+@pytest.mark.parametrize("comment", ["SIMULATED", "stem 7"])
+def test_a_picture_that_is_sent_keeps_its_colours_and_its_mark(tmp_path, comment):
+    Image.fromarray(COLOURS).save(picture := tmp_path / "view.jpg", comment=comment)
+    sent = save(loading.load(picture, Examination()), tmp_path / "view.dcm")
+    assert error(sent) < 2
+    assert Photograph.read(sent).simulated == (comment == "SIMULATED")
 
 
 def test_a_secondary_capture_is_a_photograph_by_its_modality():
