@@ -26,7 +26,7 @@ def test_nothing_of_the_patient_is_left_and_others_are_untouched(new_site):
         for pipeline, label in (("implant", "Depuy"), ("knee", "reject")):
             result = record(site, small_film(erased, seed), finding(pipeline, label))
     with site.database.write() as session:
-        said = {"actor": "a", "role": "radiologist", "response": "agreed", "note": "ERASED"}
+        said = {"actor": "a", "role": "radiologist", "reply": "agreed", "note": "ERASED"}
         session.add(Feedback(result_id=result.id, at=site.now(), **said))
     record(site, small_film(other), finding("implant", "Zimmer"))
     receive(site, small_film(other, PatientID="GONE1", PatientName="ERASED^Erin"))

@@ -56,7 +56,7 @@ def test_what_is_still_needed_is_never_removed(new_site):
         for result, state in zip(results[3:], ("pending", "failed"), strict=False):
             session.execute(update(Delivery).filter_by(result_id=result.id).values(state=state))
         studies.hold(session.get(Study, results[5].study_id), "in doubt")
-        said = {"actor": "a", "role": "radiologist", "response": "agreed", "at": site.now()}
+        said = {"actor": "a", "role": "radiologist", "reply": "agreed", "at": site.now()}
         session.add(Feedback(result_id=results[6].id, **said))
     retention.sweep(after(site, 1000))
     assert kept(site) == (7, 7)

@@ -75,6 +75,7 @@ class Peer(Section):
             raise RefusedError(f"{where} accepts none of these kinds of object")
         if not association.is_established:
             raise DeliveryError(f"cannot reach {where}{' over TLS' if self.tls else ''}")
+        _keep_answers_for_the_caller(association)
         try:
             yield association
         except KeyboardInterrupt:
@@ -119,3 +120,12 @@ def _tune(event: evt.Event) -> None:
     assert connection
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     connection.settimeout(ANSWER_TIMEOUT_S)
+
+
+def _keep_answers_for_the_caller(association: Association) -> None:
+    """pynetdicom's reactor, which polls, can miss its pause and discard the answer to a request.
+
+    That would drop a match from a query without a trace. Callers always wait for their answers.
+    """
+    wait = association.dimse.get_msg
+    association.dimse.get_msg = lambda block=False: wait(True) if block else (None, None)  # type: ignore[method-assign]

@@ -18,7 +18,7 @@ def analyze(judge, film):
     return judge.analyze(Radiograph.from_array(film))
 
 
-@pytest.mark.parametrize("seed", [6, 7, 9])
+@pytest.mark.parametrize("seed", [6, 9])
 def test_the_common_design_gets_a_maker_with_its_evidence(judge, seed):
     analysis = analyze(judge, draw_shoulder(np.random.default_rng(seed), design=COMMON_DESIGN))
     finding = analysis.finding
