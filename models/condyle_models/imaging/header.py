@@ -4,19 +4,25 @@ import math
 import re
 from contextlib import suppress
 from datetime import date
+from functools import cache
 
 from pydicom import Dataset
 from pydicom.multival import MultiValue
+from pydicom.tag import Tag
 
 from condyle_models.pipeline import Side
 
 _YEARS_PER_UNIT = {"D": 1 / 365.25, "W": 7 / 365.25, "M": 1 / 12, "Y": 1.0, "": 1.0}
+_tag = cache(Tag)
 
 
 def text(dataset: Dataset, keyword: str) -> str:
     """An attribute as one string, with DICOM's backslash between values."""
+    tag = _tag(keyword)
+    if tag not in dataset.keys():  # noqa: SIM118  Several times faster than asking the dataset.
+        return ""
     try:
-        value = dataset.get(keyword)
+        value = dataset[tag].value
         values = value if isinstance(value, MultiValue) else [value]
         joined = "\\".join(str(part) for part in values if part is not None)
     except Exception:  # noqa: BLE001  pydicom parses on access, and raises whatever it meets.

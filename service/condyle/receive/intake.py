@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
@@ -24,6 +24,9 @@ ANOTHER_PATIENT = "it names another patient than the rest of its study"
 UID_REUSED = "its SOP Instance UID came before, with another patient or study"
 OTHER_CONTENT = "its SOP Instance UID came before, with other pixels"
 
+_STUDY = select(Study).filter_by(uid=bindparam("uid"))
+_NAMESAKES = select(Instance).filter_by(sop_uid=bindparam("uid"))
+
 
 class Outcome(StrEnum):
     STORED = "stored"
@@ -34,10 +37,11 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True)
 class Receipt:
-    """`instance` is the new row, where there is one."""
+    """`instance` is the new row, where there is one. `new_work` says that a job came nearer."""
 
     outcome: Outcome
     instance: Instance | None = None
+    new_work: bool = False
 
 
 def take_in(
@@ -63,8 +67,9 @@ def take_in(
         log.warning("refused", sender=sender, reason=str(refusal), exc_info=refusal.__cause__)
         raise
     site.metrics.objects.labels(receipt.outcome).inc()
-    if instance := receipt.instance:
+    if receipt.new_work:
         site.bell.ring(Topic.JOBS)
+    if instance := receipt.instance:
         site.metrics.stage_seconds.labels("receive", instance.queue).observe(
             time.monotonic() - started
         )
@@ -125,8 +130,8 @@ def _write(path: Path, chunks: Iterable[bytes | memoryview], limit_mb: int) -> i
 
 def _admit(site: Site, session: Session, arrival: Arrival) -> Receipt:
     instance = arrival.instance
-    study = session.scalar(select(Study).filter_by(uid=arrival.study.uid)) or arrival.study
-    namesakes = session.scalars(select(Instance).filter_by(sop_uid=instance.sop_uid)).all()
+    study = session.scalar(_STUDY, {"uid": arrival.study.uid}) or arrival.study
+    namesakes = session.scalars(_NAMESAKES, {"uid": instance.sop_uid}).all()
     if any(_same_file(site, instance, other) for other in namesakes):
         return Receipt(Outcome.DUPLICATE)
 
@@ -145,10 +150,11 @@ def _admit(site: Site, session: Session, arrival: Arrival) -> Receipt:
     session.add(instance)
     session.flush()
     if instance.aside is None:
-        scheduling.schedule(session, instance, site.settings)
-    elif instance.aside == OTHER_CONTENT:
+        new_work = scheduling.schedule(session, instance, site.settings)
+        return Receipt(Outcome.STORED, instance, new_work)
+    if instance.aside == OTHER_CONTENT:
         scheduling.schedule_comparison(session, instance)
-    return Receipt(Outcome.KEPT_ASIDE if instance.aside else Outcome.STORED, instance)
+    return Receipt(Outcome.KEPT_ASIDE, instance, new_work=True)
 
 
 def _same_file(site: Site, new: Instance, old: Instance) -> bool:

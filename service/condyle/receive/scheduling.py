@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import datetime, timedelta
 
-from sqlalchemy import func, select, update
+from sqlalchemy import bindparam, func, select, update
 from sqlalchemy.orm import Session
 
 from condyle.bell import Topic
@@ -15,25 +15,38 @@ from condyle_models.imaging.pixels import MAX_FRAMES
 
 _SHARE_OF_QUIET_AFTER_RELEASE = 0.2
 
+# These run for every slice, and building a statement takes longer than running it.
+_SERIES_SIZES = (
+    select(Instance.series_uid, func.count(), func.max(Instance.expected_slices))
+    .filter_by(study_id=bindparam("study"), queue=Queue.MR, aside=None)
+    .group_by(Instance.series_uid)
+)
+_MOVE_WAITING_JOB = (
+    update(Job)
+    .filter_by(study_id=bindparam("study"), kind=JobKind.MR_STUDY, state=JobState.WAITING)
+    .values(due_at=bindparam("due"), instance_id=bindparam("instance"))
+)
 
-def schedule(session: Session, instance: Instance, settings: Settings) -> None:
-    """A radiograph is due at once. Any other study is when it looks whole, or has gone quiet."""
+
+def schedule(session: Session, instance: Instance, settings: Settings) -> bool:
+    """A radiograph is due at once. Any other study is when it looks whole, or has gone quiet.
+
+    Returns whether the dispatchers need waking: a job that is only put off does not need them.
+    """
     if instance.study.state is StudyState.WITHDRAWN:
-        return
+        return False
     now = instance.received_at
     later = now + timedelta(seconds=settings.analysis.quiet_s)
     if instance.queue is Queue.RADIOGRAPH:
         # A FOR PROCESSING image waits for its presentation twin, which is the one to judge.
         session.add(_job(JobKind.FILM, instance, later if instance.for_processing else now))
-        return
+        return True
     due_at = now if _looks_whole(session, instance) else later
-    waiting = select(Job).filter_by(
-        study_id=instance.study_id, kind=JobKind.MR_STUDY, state=JobState.WAITING
-    )
-    if job := session.scalar(waiting):
-        job.due_at, job.instance_id = due_at, instance.id
-    else:
-        session.add(_job(JobKind.MR_STUDY, instance, due_at))
+    values = {"study": instance.study_id, "instance": instance.id, "due": due_at}
+    if session.connection().execute(_MOVE_WAITING_JOB, values).rowcount:
+        return due_at == now
+    session.add(_job(JobKind.MR_STUDY, instance, due_at))
+    return True
 
 
 def schedule_comparison(session: Session, instance: Instance) -> None:
@@ -77,13 +90,8 @@ def _job(kind: JobKind, instance: Instance, due_at: datetime) -> Job:
 
 def _looks_whole(session: Session, instance: Instance) -> bool:
     """Whether every series of the study has as many slices as it said it would."""
-    sizes = select(func.count(), func.max(Instance.expected_slices)).filter_by(
-        study_id=instance.study_id, queue=Queue.MR, aside=None
-    )
-    slices, expected = session.execute(sizes.filter_by(series_uid=instance.series_uid)).one()
-    if slices > MAX_FRAMES:
+    rows = session.connection().execute(_SERIES_SIZES, {"study": instance.study_id})
+    sizes = {series_uid: (slices, expected) for series_uid, slices, expected in rows}
+    if sizes[instance.series_uid][0] > MAX_FRAMES:
         raise ObjectRefusedError(StoreStatus.PAST_LIMIT, f"a series has over {MAX_FRAMES} slices")
-    if expected is None or slices < expected:
-        return False
-    series = session.execute(sizes.group_by(Instance.series_uid))
-    return all(expected is not None and slices >= expected for slices, expected in series)
+    return all(expected is not None and slices >= expected for slices, expected in sizes.values())
