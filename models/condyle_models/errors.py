@@ -7,3 +7,7 @@ class CondyleError(Exception):
 
 class UnreadableImageError(CondyleError):
     """An image that cannot be analysed. The message is logged, so it never quotes a header."""
+
+
+class TooFewCasesError(CondyleError):
+    """There is not yet enough to learn from, or to test on."""

@@ -1,5 +1,6 @@
 """Scoring a model on a label table, through the same path as the service."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -10,10 +11,12 @@ from pydantic import BaseModel
 from condyle_models.analyzer import Analyzer
 from condyle_models.batch import analyze_files
 from condyle_models.finding import Finding
-from condyle_models.imaging.discovery import find_images
+from condyle_models.pipeline import Analysis
+from condyle_models.registry import PIPELINES
 from condyle_models.training.table import Case
 
 NO_SCORES = "none"
+_LEAST_SCORE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,34 @@ class Judged:
         """The label that scores highest, whether or not the model would give it."""
         scores = self.finding.scores
         return max(scores, key=scores.__getitem__) if scores else NO_SCORES
+
+    @property
+    def top_is_right(self) -> bool:
+        return self.top == self.case.label or bool(self._agree(self.top, self.case.label))
+
+    @property
+    def answer_is_right(self) -> bool | None:
+        """None where the model, or the label, takes no side."""
+        return self._agree(self.finding.label, self.case.label)
+
+    @property
+    def loss(self) -> float:
+        return -math.log(max(self.score_of(self.case.label), _LEAST_SCORE))
+
+    def is_a(self, label: str) -> bool:
+        return label == self.case.label or bool(self._agree(label, self.case.label))
+
+    def score_of(self, label: str) -> float:
+        """The scores of all answers that would be right for a label, and half that of a hedge."""
+        credit = {True: 1.0, None: 0.5, False: 0.0}
+        return sum(
+            score * credit[answer == label or self._agree(answer, label)]
+            for answer, score in self.finding.scores.items()
+        )
+
+    def _agree(self, answer: str | None, label: str) -> bool | None:
+        pipeline = PIPELINES.get(self.finding.pipeline or "")
+        return pipeline.is_right(answer, label) if pipeline else None
 
 
 class Score(BaseModel):
@@ -50,31 +81,37 @@ def judge(analyzer: Analyzer, name: str, case: Case) -> Judged:
     """What a pipeline, or the router, says of a case, even if it is in shadow mode."""
     if name == "router":
         return Judged(case, analyzer.route_only(case.file))
-    return Judged(case, finding_on(analyzer, name, find_images([case.file])))
+    return Judged(case, finding_on(analyzer, name, case.images))
 
 
 def finding_on(
     analyzer: Analyzer, name: str, files: Sequence[Path], about: Collection[Path] = ()
 ) -> Finding:
-    """A pipeline's one finding on some files: that with scores, on the series `about` if given."""
-    findings = [
-        analysis.shadow or analysis.finding
-        for analysis in analyze_files(analyzer, files, name, one_stem=True)
-        if not about or set(about) & set(analysis.sources)
-    ]
-    return max(findings, key=lambda finding: bool(finding.scores))
+    analysis = analysis_of(analyzer, name, files, about)
+    return analysis.shadow or analysis.finding
+
+
+def analysis_of(
+    analyzer: Analyzer, name: str, files: Sequence[Path], about: Collection[Path] = ()
+) -> Analysis:
+    """A pipeline's one analysis of some files: that with scores, of the series `about` if given."""
+    analyses = analyze_files(analyzer, files, name, one_stem=True)
+    return max(
+        (one for one in analyses if not about or set(about) & set(one.sources)),
+        key=lambda one: bool((one.shadow or one.finding).scores),
+    )
 
 
 def score(judged: Iterable[Judged]) -> Score:
     cases = list(judged)
-    answers = [one.finding.label == one.case.label for one in cases if one.finding.label]
+    answers = [one.is_a(one.finding.label) for one in cases if one.finding.label]
     confusion: dict[str, Counter[str]] = {}
     for one in cases:
         confusion.setdefault(one.case.label, Counter())[one.top] += 1
     return Score(
         n=len(cases),
         groups=len({one.case.group for one in cases}),
-        accuracy=sum(one.top == one.case.label for one in cases) / len(cases),
+        accuracy=sum(one.top_is_right for one in cases) / len(cases),
         coverage=len(answers) / len(cases),
         answered_accuracy=sum(answers) / len(answers) if answers else None,
         confusion={truth: dict(row) for truth, row in confusion.items()},

@@ -85,18 +85,18 @@ def _read(session: Session, now: datetime, weeks: int, test: bool) -> _Ledger:
         select(*keys, truth().label("truth"), *(getattr(Result, trait) for trait in _TRAITS))
         .join(Result.instance)
         .where(Result.created_at > starts[-1], Result.origin == Origin.LIVE, Result.test == test)
-        .where(~Result.superseded, Result.pipeline.in_(PIPELINES), Result.grain.is_not(None))
+        .where(~Result.superseded, Result.pipeline.in_(PIPELINES))
         .subquery()
     )
     alike, traits = list(cases.c)[: -len(_TRAITS)], list(cases.c)[-len(_TRAITS) :]
     sums = [func.sum(power) for trait in traits for power in (trait, trait * trait)]
     ledger: _Ledger = defaultdict(lambda: defaultdict(_Sums))
-    for name, scanner, ago, label, said, n, *totals in session.execute(
-        select(*alike, func.count(), *sums).group_by(*alike)
+    for name, scanner, ago, label, said, n, measured, *totals in session.execute(
+        select(*alike, func.count(), func.count(cases.c.grain), *sums).group_by(*alike)
     ):
         pipeline, signals = PIPELINES[name], ledger[name, scanner or "unnamed"]
         for trait, total, squares in zip(_TRAITS, totals[::2], totals[1::2], strict=True):
-            signals[trait, ago] += _Sums(n, total, squares)
+            signals[trait, ago] += _Sums(measured, total or 0, squares or 0)
         for one in (*pipeline.labels, None):
             signals[f"verdict {one}" if one else "no verdict", ago] += _Sums(n, n * (one == label))
         if said and (right := pipeline.is_right(label, said)) is not None:

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from condyle.settings import Settings
 from condyle.store.models import ModelFolder
+from condyle_models.pipeline import Options
+from condyle_models.registry import PIPELINES
 from condyle_models.runtime.network import Compute
 from condyle_models.runtime.shelf import Shelf
 
@@ -24,3 +26,7 @@ def open_version(settings: Settings, name: str, version: str | None) -> Shelf:
     if version in (None, shelf[name].card.version):
         return shelf
     return open_shelf(settings, [ModelFolder(settings.data_dir).bundle(name, str(version)).folder])
+
+
+def validation_options(settings: Settings, pipeline: str) -> Options:
+    return (settings.pipelines.get(pipeline) or PIPELINES[pipeline].options()).for_validation()

@@ -45,7 +45,7 @@ class Grader:
         slab = network_input(cut_slab(volume, ligament, self._view))
         logits, attention, strangeness = (output[0] for output in self._network(slab[None]))
         labels, calibration = self._card.labels, self._card.calibration
-        scores = softmax(logits, calibration["temperature"])
+        scores = softmax(merge_tears(logits, labels), calibration["temperature"])
         weights: dict[int, float] = {}
         for position_mm, weight in zip(self._view.positions_mm(ligament), attention, strict=True):
             index = volume.nearest(position_mm)
@@ -56,6 +56,13 @@ class Grader:
             familiar=bool(strangeness <= calibration["max_strangeness"]),
             weights=weights,
         )
+
+
+def merge_tears(logits: NDArray[np.float32], labels: Sequence[str]) -> NDArray[np.float32]:
+    """A network that knows both tears may have been tuned on too few of each to name them."""
+    if len(logits) == len(labels):
+        return logits
+    return np.array([logits[0], np.logaddexp.reduce(logits[1:])])
 
 
 def decide(

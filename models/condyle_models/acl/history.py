@@ -9,6 +9,8 @@ from pydicom import Dataset
 from condyle_models.acl.frames import items
 from condyle_models.imaging.header import text
 
+OPERATED = "the request or history mentions a reconstructed ligament"
+
 _TEXTS = (
     "StudyDescription",
     "ReasonForStudy",
@@ -32,7 +34,7 @@ _LIGAMENT = r"(\b(acl|vkb|lca)\b|cruciate|kreuzband|croise|cruzado|crociato|krui
 _RECONSTRUCTION = r"\b(re[ck]onstru\w*|ricostru\w*|recons?\b)"
 _OPERATION = r"(repair|plast|ersatz|revision|surgery|\bop\b|operat|post ?op|\bs p\b|status post)"
 _NEAR = r"[\w ]{0,24}?"
-_OPERATED = re.compile(
+_MENTION = re.compile(
     rf"re[ck]onstru|ricostru|\brecon\b|\baclr\b|graft|greffe|injerto|transplantat|ligamentoplast"
     rf"|\bbp?tb\b|{_LIGAMENT}{_NEAR}{_OPERATION}|{_OPERATION}{_NEAR}{_LIGAMENT}"
 )
@@ -46,7 +48,7 @@ _BESIDE_THE_POINT = re.compile(
 
 def mentions_reconstruction(headers: Iterable[Dataset]) -> bool:
     remarks = {remark for header in headers for remark in _remarks(header)}
-    return any(_OPERATED.search(_BESIDE_THE_POINT.sub(";", _plain(remark))) for remark in remarks)
+    return any(_MENTION.search(_BESIDE_THE_POINT.sub(";", _plain(remark))) for remark in remarks)
 
 
 def _remarks(dataset: Dataset) -> Iterator[str]:

@@ -9,7 +9,7 @@ import numpy as np
 from condyle_models.acl.finder import FINDER, FINDER_FILE, Finder, Location, Sighting
 from condyle_models.acl.frames import Series, read_series
 from condyle_models.acl.grader import Grade, Grader, obstacle
-from condyle_models.acl.history import mentions_reconstruction
+from condyle_models.acl.history import OPERATED, mentions_reconstruction
 from condyle_models.acl.pictures import Picture, key_picture, scroller, slice_picture
 from condyle_models.acl.rules import SeriesRules
 from condyle_models.acl.selection import Candidate, select, why_not
@@ -119,7 +119,7 @@ def _reason_to_abstain(
     stack: Stack, volume: Volume, sighting: Sighting, *, operated: bool
 ) -> str | None:
     if operated:
-        return "the request or history mentions a reconstructed ligament"
+        return OPERATED
     if stack.hole_mm:
         return (
             f"a slice is missing: a gap of {stack.hole_mm:.1f} mm in steps of {stack.step_mm:.1f}"

@@ -70,6 +70,13 @@ def why_not(candidate: Candidate, chosen: Candidate) -> str:
     return f"{name} ({chosen.sequence.name}) was chosen over this one: {cause}"
 
 
+def telling_words(description: str, rules: SeriesRules) -> str:
+    """The words of a description that the rules act on. Any other might name a patient."""
+    patterns = (rules.fat_suppression_words, *(one.words for one in rules.sequences if one.words))
+    found = (match[0] for pattern in patterns for match in pattern.finditer(_wording(description)))
+    return " ".join(dict.fromkeys(found))
+
+
 def _demerits(candidate: Candidate) -> dict[str, float]:
     """What counts against a candidate, weightiest first."""
     stack = candidate.stack

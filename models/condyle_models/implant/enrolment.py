@@ -34,11 +34,15 @@ def enrol(tables: Sequence[Path], finder: Network, describer: Network) -> Enrolm
     for number, case in enumerate((case for table in tables for case in read_cases(table)), 1):
         citation = f"{case.label} (film {number})"
         implant = locate(read_film(case.file, f"enrolled {citation}"), finder)
+        if implant is None and "origin" in case.cells:
+            continue  # An export keeps the films that the finder misses, for validation's sake.
         if implant is None:
             raise CondyleError(f"enrolled {citation}: no stemmed implant was found on it")
         shapes.append(unit_shape(describer(views(implant))[0]))
         names.append(_maker(case.label))
         citations.append(citation)
+    if not shapes:
+        raise CondyleError("no stemmed implant was found on any enrolled film")
     return Enrolment(References(np.array(shapes), np.array(names)), tuple(citations))
 
 

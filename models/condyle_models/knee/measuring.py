@@ -7,7 +7,7 @@ from condyle_models.imaging.radiograph import Radiograph
 from condyle_models.knee import examination, geometry, picture
 from condyle_models.knee.finder import Finder
 from condyle_models.knee.geometry import Array
-from condyle_models.knee.options import KneeOptions
+from condyle_models.knee.options import LIMITS, KneeOptions
 from condyle_models.knee.statement import AXES, CUT_OFF
 from condyle_models.knee.tracer import Tracer, Tracing
 from condyle_models.knee.verdict import decide
@@ -36,8 +36,8 @@ class Measurer:
     def __init__(self, bundle: Bundle, options: KneeOptions) -> None:
         self._finder = Finder(bundle.network(FINDER_FILE))
         self._tracer = Tracer(bundle.network(TRACER_FILE))
-        self._calibration = bundle.card.calibration
-        self._options = options
+        self._calibration = {k: v for k, v in bundle.card.calibration.items() if k not in LIMITS}
+        self._options = options.over(bundle.card.calibration)
 
     def analyze(self, film: Radiograph) -> Analysis:
         seen = self._finder.find(film.pixels)

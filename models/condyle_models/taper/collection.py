@@ -1,5 +1,6 @@
 """A lab's labelled photographs, read once."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from tempfile import TemporaryFile
@@ -8,14 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from condyle_models.errors import CondyleError, UnreadableImageError
-from condyle_models.imaging.discovery import find_images
 from condyle_models.imaging.photograph import Photograph
 from condyle_models.runtime.network import Network
 from condyle_models.taper.familiarity import Floats, describe
 from condyle_models.taper.statement import GRADES, SEVERE
 from condyle_models.taper.views import view
 from condyle_models.training.request import TrainingRequest
-from condyle_models.training.table import read_cases
+from condyle_models.training.table import Case, read_cases
 
 Indices = NDArray[np.intp]
 
@@ -45,9 +45,11 @@ class Collection:
     fingerprint: str
 
 
-def read_collection(request: TrainingRequest, view_px: int, describer: Network) -> Collection:
-    cases = read_cases(request.data, GRADES)
-    files = [find_images([case.file]) for case in cases]
+def read_collection(
+    request: TrainingRequest, view_px: int, describer: Network, cases: Sequence[Case] = ()
+) -> Collection:
+    cases = cases or read_cases(request.data, GRADES)
+    files = [case.images for case in cases]
     shape = (sum(map(len, files)), 3, view_px, view_px)
     with TemporaryFile(dir=request.work) as backing:  # The mapping outlives the handle.
         views = np.memmap(backing, np.uint8, "w+", shape=shape)

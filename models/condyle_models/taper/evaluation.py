@@ -34,9 +34,8 @@ class HeldOut:
         """The temperature, and the most strangeness that a photograph may have."""
         stems = [s for s, fold in zip(self.stems, self.folds, strict=True) if fold != without_fold]
         logits = np.array([(0, self.log_odds[stem.views].max()) for stem in stems])
-        temperature = fit_temperature(logits, np.array([stem.severe for stem in stems], np.intp))
-        usual = float(np.quantile(self.strangeness[views_of(stems)], _FAMILIAR_SHARE))
-        return max(temperature, _LEAST_TEMPERATURE), _MARGIN * usual
+        severe = np.array([stem.severe for stem in stems], np.intp)
+        return thresholds(logits, self.strangeness[views_of(stems)], severe)
 
     def findings(self) -> list[Finding]:
         """What the service would say of each stem, calibrated on the other folds."""
@@ -50,20 +49,30 @@ class HeldOut:
         return findings
 
     def figures(self, data: Literal["real", "simulated"]) -> tuple[Figure, ...]:
-        """An abstention is an error in sensitivity and in specificity."""
-        called = np.array([finding.label or "" for finding in self.findings()])
-        severe = np.array([stem.severe for stem in self.stems])
-        right = called == np.where(severe, SEVERE, MILD)
+        return stem_figures(self.findings(), np.array([stem.severe for stem in self.stems]), data)
 
-        def count(name: str, among: NDArray[np.bool_], least: int) -> Figure:
-            return Figure(name=name, value=among.sum(), n=len(among), data=data, at_least=least)
 
-        return (
-            count("stems", np.ones_like(severe), LEAST_STEMS),
-            count("severe stems", severe, LEAST_OF_EACH),
-            count("mild stems", ~severe, LEAST_OF_EACH),
-            share("sensitivity", right[severe], data, at_least=LEAST_RATE),
-            share("specificity", right[~severe], data, at_least=LEAST_RATE),
-            share("stems graded", called != "", data),
-            share("grades that were right", right[called != ""], data),
-        )
+def thresholds(logits: Floats, strangeness: Floats, severe: Indices) -> tuple[float, float]:
+    usual = float(np.quantile(strangeness, _FAMILIAR_SHARE))
+    return max(fit_temperature(logits, severe), _LEAST_TEMPERATURE), _MARGIN * usual
+
+
+def stem_figures(
+    findings: list[Finding], severe: NDArray[np.bool_], data: Literal["real", "simulated"]
+) -> tuple[Figure, ...]:
+    """An abstention is an error in sensitivity and in specificity."""
+    called = np.array([finding.label or "" for finding in findings])
+    right = called == np.where(severe, SEVERE, MILD)
+
+    def count(name: str, among: NDArray[np.bool_], least: int) -> Figure:
+        return Figure(name=name, value=among.sum(), n=len(among), data=data, at_least=least)
+
+    return (
+        count("stems", np.ones_like(severe), LEAST_STEMS),
+        count("severe stems", severe, LEAST_OF_EACH),
+        count("mild stems", ~severe, LEAST_OF_EACH),
+        share("sensitivity", right[severe], data, at_least=LEAST_RATE),
+        share("specificity", right[~severe], data, at_least=LEAST_RATE),
+        share("stems graded", called != "", data),
+        share("grades that were right", right[called != ""], data),
+    )

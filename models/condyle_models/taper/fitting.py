@@ -103,14 +103,14 @@ def _batches(
         chosen = rng.choice(len(rows), architecture.batch_size, p=weights / weights.sum())
         views = collection.views[views_of([rows[index] for index in chosen])].astype(np.float32)
         if not architecture.as_published:
-            views = np.stack([_restaged(one, rng) for one in views])
+            views = np.stack([restaged(one, rng) for one in views])
         sizes = np.array([len(rows[index].views) for index in chosen])
         return [views, sizes, severe[chosen].astype(np.float32)]
 
     return draw
 
 
-def _restaged(view: Floats, rng: np.random.Generator) -> Floats:
+def restaged(view: Floats, rng: np.random.Generator) -> Floats:
     """Another pose and lamp. Nothing is cropped, which would change the share that is corroded."""
     posed = np.rot90(view[:, ::-1] if rng.random() < 0.5 else view, int(rng.integers(4)), (1, 2))
     gains = rng.uniform(0.8, 1.2) * rng.normal(1, 0.025, (3, 1, 1))

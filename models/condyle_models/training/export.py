@@ -17,6 +17,7 @@ from condyle_models.errors import CondyleError
 from condyle_models.runtime.network import Compute, Network
 from condyle_models.training.trainer import predict
 
+HALVED = ".float16"
 _TOLERANCE = 0.02
 _SMALLEST_HALVED = 1024
 
@@ -40,13 +41,16 @@ def export(
     model = onnx.load_from_string(buffer.getvalue())
     _halve_weights(model.graph)
     content = model.SerializeToString()
+    check_agreement(network, content, examples, path.name)
+    path.write_bytes(content)
 
+
+def check_agreement(network: nn.Module, content: bytes, examples: NDArray[Any], name: str) -> None:
     exported = Network(content, Compute(threads=1))(examples)
     for ours, theirs in zip(predict(network, examples), exported, strict=True):
         error = np.abs(ours - theirs).max() / max(1.0, np.abs(ours).max())
         if not error <= _TOLERANCE:
-            raise CondyleError(f"{path.name} differs from the trained network by {error:.1%}")
-    path.write_bytes(content)
+            raise CondyleError(f"{name} differs between torch and ONNX Runtime by {error:.1%}")
 
 
 def _halve_weights(graph: onnx.GraphProto) -> None:
@@ -54,7 +58,7 @@ def _halve_weights(graph: onnx.GraphProto) -> None:
     for tensor in graph.initializer:
         values = numpy_helper.to_array(tensor)
         if values.dtype == np.float32 and values.size >= _SMALLEST_HALVED:
-            name, stored = tensor.name, f"{tensor.name}.float16"
+            name, stored = tensor.name, tensor.name + HALVED
             tensor.CopyFrom(numpy_helper.from_array(values.astype(np.float16), stored))
             cast = helper.make_node("Cast", [stored], [name], to=onnx.TensorProto.FLOAT)
             graph.node.insert(0, cast)

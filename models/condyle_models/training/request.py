@@ -1,11 +1,15 @@
 """What `condyle train` hands to a folder's `recipe.train(request) -> Bundle`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
 from condyle_models.errors import CondyleError
 from condyle_models.runtime.bundle import Bundle
+from condyle_models.training.lineage import record_learning
+from condyle_models.training.table import read_cases
 
 
 @dataclass(frozen=True)
@@ -40,15 +44,24 @@ class TrainingRequest:
         return self.out.with_name(self.out.name + ".work")
 
 
-def train(name: str, request: TrainingRequest) -> Bundle:
-    """Run the recipe of a pipeline, or of the router."""
+@contextmanager
+def needing_train_extra() -> Iterator[None]:
     try:
-        recipe = import_module(f"condyle_models.{'routing' if name == 'router' else name}.recipe")
+        yield
     except ModuleNotFoundError as error:
         raise CondyleError(
-            f"training needs {error.name}: install the train extra, pip install '.[train]'"
+            f"this needs {error.name}: install the train extra, pip install '.[train]'"
         ) from error
+
+
+def train(name: str, request: TrainingRequest) -> Bundle:
+    """Run the recipe of a pipeline, or of the router."""
+    with needing_train_extra():
+        recipe = import_module(f"condyle_models.{'routing' if name == 'router' else name}.recipe")
     request.work.mkdir(parents=True, exist_ok=True)
     request.out.mkdir(exist_ok=True)
     bundle: Bundle = recipe.train(request)
+    with suppress(CondyleError):  # The public sets are no label table, and hold no site's patient.
+        record_learning(request.out, read_cases(request.data))
+        return Bundle.seal(request.out, bundle.card)
     return bundle

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize_scalar
-from scipy.stats import binomtest
+from scipy.stats import binomtest, rankdata
 from sklearn.model_selection import StratifiedGroupKFold
 
 from condyle_models.errors import CondyleError
@@ -25,6 +25,18 @@ def assign_folds(
     for fold, (_, test) in enumerate(splitter.split(assigned, labels, groups)):
         assigned[test] = fold
     return assigned
+
+
+def monte_carlo(
+    labels: Sequence[Any], groups: Sequence[str], folds: int, rounds: int, seed: int = 0
+) -> list[NDArray[np.bool_]]:
+    """The test cases of each round: of each label, one group in `folds`, drawn anew."""
+    rng, label_of = np.random.default_rng(seed), dict(zip(groups, labels, strict=True))
+    strata = [[g for g in label_of if label_of[g] == label] for label in sorted(set(labels))]
+    return [
+        np.isin(groups, [group for one in strata for group in rng.permutation(one)[::folds]])
+        for _ in range(rounds)
+    ]
 
 
 def fit_temperature(logits: NDArray[Any], truth: NDArray[np.intp]) -> float:
@@ -60,6 +72,30 @@ def share(
         at_least=at_least,
         at_most=at_most,
     )
+
+
+def share_of_groups(
+    name: str,
+    hits: ArrayLike,
+    groups: Sequence[str],
+    data: Literal["real", "simulated"],
+    *,
+    at_least: float | None = None,
+) -> Figure:
+    """The interval spans Wilson's and the bootstrap's, which shrinks to a point without errors."""
+    figure, values = share(name, hits, data, at_least=at_least), np.asarray(hits, bool)
+    if not figure.interval:
+        return figure
+    ends = (*figure.interval, *(bootstrap(lambda drawn: values[drawn].mean(), groups) or ()))
+    return figure.model_copy(update={"interval": (min(ends), max(ends))})
+
+
+def auc(positive: NDArray[np.bool_], scores: NDArray[Any]) -> float:
+    """Mann and Whitney's form, which is quick enough to bootstrap. NaN without both classes."""
+    ones, zeros = int(positive.sum()), int((~positive).sum())
+    if not ones or not zeros:
+        return np.nan
+    return float((rankdata(scores)[positive].mean() - (ones + 1) / 2) / zeros)
 
 
 def bootstrap(

@@ -2,21 +2,40 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
 
+from condyle_models.imaging.discovery import find_images
+from condyle_models.pipeline import Pipeline
 from condyle_models.training.sheet import read_rows
 
 
 @dataclass(frozen=True)
 class Case:
-    """One row. `cells` holds all its columns, by lower-case heading."""
+    """One row. `cells` holds all its columns, by lower-case heading.
+
+    Attributes:
+        more: Further files or folders that are judged together with `file`.
+    """
 
     file: Path
     label: str
     group: str
     cells: Mapping[str, str]
+    more: tuple[Path, ...] = ()
+
+    @cached_property
+    def images(self) -> list[Path]:
+        return find_images([self.file, *self.more])
+
+    @property
+    def middle_image(self) -> Path:
+        return self.images[len(self.images) // 2]
+
+    def says(self, column: str) -> bool:
+        return self.cells.get(column, "").casefold() in ("1", "yes", "true")
 
 
 def read_cases(table: Path, labels: Sequence[str] | None = None) -> list[Case]:
@@ -40,6 +59,22 @@ def read_cases(table: Path, labels: Sequence[str] | None = None) -> list[Case]:
         if (first.label, first.group) != (case.label, case.group):
             raise row.error("file", f"{cells['file']} is listed before, differently")
     return list(cases.values())
+
+
+def read_cases_of(pipeline: Pipeline, table: Path) -> list[Case]:
+    """One case for each result that the service would give.
+
+    The photographs that a group lists one by one are one object, with the worst of their labels.
+    """
+    cases = read_cases(table, pipeline.labels)
+    if pipeline.takes != "photograph":
+        return cases
+    objects: dict[object, list[Case]] = {}
+    for case in cases:
+        objects.setdefault(case.file if case.file.is_dir() else case.group, []).append(case)
+    for views in objects.values():
+        views.sort(key=lambda view: -pipeline.labels.index(view.label))
+    return [replace(worst, more=tuple(v.file for v in rest)) for worst, *rest in objects.values()]
 
 
 def fingerprint(cases: Iterable[Case]) -> str:

@@ -7,6 +7,7 @@ import typer
 from condyle.cli import (
     analyze,
     backup,
+    dataset,
     demo,
     doctor,
     erase,
@@ -15,6 +16,7 @@ from condyle.cli import (
     models,
     send,
     serve,
+    teaching,
     token,
     train,
     user,
@@ -42,10 +44,14 @@ for command in (
     erase.erase,
     train.train,
     evaluate.evaluate,
+    teaching.tune,
+    teaching.validate,
+    teaching.retrain,
 ):
     app.command()(command)
 app.add_typer(token.app, name="token")
 app.add_typer(user.app, name="user")
+app.add_typer(dataset.app, name="dataset")
 app.add_typer(models.app, name="models")
 
 

@@ -2,18 +2,21 @@
 
 import logging
 import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from condyle.cli.options import Config
+from condyle.cli.options import Config, MoveAe, MovePort, Pacs
 from condyle_models.errors import CondyleError
 
 if TYPE_CHECKING:
     from condyle.delivery.peer import Peer
-    from condyle.fetch.retrieval import Tally
+    from condyle.fetch.keepers import Keeper
+    from condyle.fetch.retrieval import Retriever, Tally
     from condyle.settings import Settings
 
 _DAY = ["%Y-%m-%d", "%Y%m%d"]
@@ -34,17 +37,9 @@ def fetch(
     description: Annotated[
         str, typer.Option(metavar="TEXT", help="Only studies whose description holds this.")
     ] = "",
-    source: Annotated[
-        str | None,
-        typer.Option("--from", metavar="PACS", help="A dicom destination's name, or AE@HOST:PORT."),
-    ] = None,
-    move_port: Annotated[
-        int | None,
-        typer.Option(min=1, max=65535, metavar="PORT", help="Use C-MOVE, and listen here."),
-    ] = None,
-    move_ae: Annotated[
-        str, typer.Option(metavar="AE", help="The title under which the PACS knows that port.")
-    ] = "CONDYLE_FETCH",
+    source: Pacs = None,
+    move_port: MovePort = None,
+    move_ae: MoveAe = "CONDYLE_FETCH",
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save the files here, and analyse nothing.")
     ] = None,
@@ -55,11 +50,8 @@ def fetch(
 ) -> None:
     """Fetch studies from the PACS by accession number or date. Run it again to resume."""
     from condyle.cli.terminal import progress_bar
-    from condyle.delivery.destination import DeliveryError
     from condyle.fetch import query
     from condyle.fetch.keepers import FolderKeeper, SiteKeeper
-    from condyle.fetch.retrieval import MoveListener, Retriever
-    from condyle.logs import configure_logs
     from condyle.settings import Settings
     from condyle.site import Site
 
@@ -69,30 +61,54 @@ def fetch(
         raise CondyleError(f"{', '.join(unknown)} is not one of {', '.join(query.MODALITIES)}")
     if out and report:
         raise CondyleError("--out analyses nothing, so there is nothing to --report")
+    settings = Settings.load(config)
+
+    def keeper(pacs: "Peer") -> "Keeper":
+        return FolderKeeper(out) if out else SiteKeeper(Site.open(settings), pacs.ae_title, report)
+
+    with (
+        retrieving(settings, keeper, source, move_port, move_ae) as retriever,
+        progress_bar() as progress,
+    ):
+        found = {
+            key: query.find_studies(retriever.association, key, description)
+            for key in progress.track(keys, description="Searching")
+        }
+        studies = list(dict.fromkeys(uid for uids in found.values() for uid in uids))
+        for study_uid in progress.track(studies, description="Fetching"):
+            for series in query.find_series(retriever.association, study_uid, modalities):
+                retriever.fetch(series)
+    unmatched = [key for key in accessions or () if not found[key.strip()]]
+    _summarise(len(studies), retriever.tally, unmatched)
+
+
+@contextmanager
+def retrieving(
+    settings: "Settings",
+    keeper: Callable[["Peer"], "Keeper"],
+    source: str | None,
+    move_port: int | None,
+    move_ae: str,
+) -> Iterator["Retriever"]:
+    """Connected to the PACS that the options name."""
+    from condyle.delivery.destination import DeliveryError
+    from condyle.fetch.retrieval import MoveListener, Retriever
+    from condyle.logs import configure_logs
+
     if not re.fullmatch(r"[!-\[\]-~]{1,16}", move_ae):
         raise CondyleError("--move-ae is an AE title of up to 16 characters")
     configure_logs(logging.ERROR)
-    settings = Settings.load(config)
     pacs = _pacs(settings, source)
-    keeper = FolderKeeper(out) if out else SiteKeeper(Site.open(settings), pacs.ae_title, report)
     tls = settings.dicom.tls if pacs.tls else None
     if move_port and pacs.tls and not tls:
         raise CondyleError("C-MOVE from a PACS that speaks TLS needs [dicom.tls] to listen with")
-    retriever = Retriever(keeper, MoveListener(move_ae, move_port, tls) if move_port else None)
+    listener = MoveListener(move_ae, move_port, tls) if move_port else None
+    retriever = Retriever(keeper(pacs), listener)
     try:
-        with retriever.connected(pacs, settings.dicom.ae_title), progress_bar() as progress:
-            found = {
-                key: query.find_studies(retriever.association, key, description)
-                for key in progress.track(keys, description="Searching")
-            }
-            studies = list(dict.fromkeys(uid for uids in found.values() for uid in uids))
-            for study_uid in progress.track(studies, description="Fetching"):
-                for series in query.find_series(retriever.association, study_uid, modalities):
-                    retriever.fetch(series)
+        with retriever.connected(pacs, settings.dicom.ae_title):
+            yield retriever
     except DeliveryError as error:
         raise CondyleError(f"{error} ({retriever.tally.fetched} images fetched)") from error
-    unmatched = [key for key in accessions or () if not found[key.strip()]]
-    _summarise(len(studies), retriever.tally, unmatched)
 
 
 def _keys(

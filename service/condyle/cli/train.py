@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from condyle.cli.options import check_pipeline
+from condyle.cli.options import Effort, Folds, Simulated, Version, check_pipeline
 
 
 def train(
@@ -19,16 +19,14 @@ def train(
     init_weights: Annotated[
         Path | None, typer.Option(exists=True, help="Start from these weights.")
     ] = None,
-    version: Annotated[str | None, typer.Option(help="By default the date and time.")] = None,
-    folds: Annotated[int, typer.Option(min=2, help="Folds of grouped cross-validation.")] = 5,
-    effort: Annotated[float, typer.Option(min=1e-6, help="Scales the training schedule.")] = 1.0,
+    version: Version = None,
+    folds: Folds = 5,
+    effort: Effort = 1.0,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     pretrained: Annotated[
         bool, typer.Option(help="Download and start from public weights.")
     ] = True,
-    simulated: Annotated[
-        bool, typer.Option("--simulated", help="The images are not of patients.")
-    ] = False,
+    simulated: Simulated = False,
 ) -> None:
     """Train, evaluate and export a bundle. Run it again to resume."""
     from condyle.cli.cards import show_card

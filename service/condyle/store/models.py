@@ -17,6 +17,8 @@ from condyle_models.runtime.bundle import CARD_FILE, Bundle
 from condyle_models.runtime.card import Card, Comparison
 from condyle_models.runtime.shelf import Shelf
 
+_LEAST_COMPARED = 20
+
 
 class _Career(BaseModel):
     """Of one model's versions.
@@ -144,11 +146,14 @@ def _check_no_worse(candidate: Card, incumbent: Card, made: list[Comparison]) ->
     comparisons = [
         one
         for one in (*reversed(made), candidate.comparison)
-        if one and (one.candidate.version, one.incumbent.version) == pair
+        if one
+        and one.n >= _LEAST_COMPARED
+        and (one.candidate.version, one.incumbent.version) == pair
     ]
     if not comparisons:
         raise CondyleError(
-            f"{name} {pair[0]} has not been compared with the live {pair[1]}: run "
+            f"{name} {pair[0]} has not been compared with the live {pair[1]} on {_LEAST_COMPARED} "
+            "cases or more: run "
             f"`condyle validate {name} {pair[0]} --data TABLE --report FILE`"
         )
     for comparison in (comparisons[0], max(comparisons, key=lambda one: one.n)):

@@ -1,5 +1,6 @@
 """A hospital's own exams: a table of DICOM folders and grades."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from rich.console import Console
@@ -18,20 +19,28 @@ from condyle_models.acl.volume import Volume
 from condyle_models.errors import CondyleError, UnreadableImageError
 from condyle_models.imaging.header import text
 from condyle_models.runtime.card import DataSource
-from condyle_models.training.table import read_cases
+from condyle_models.training.table import Case, read_cases
 
 _SOURCE = DataSource(name="The site's own exams", licence="The site's terms", credit="The site")
 
 
 def read_archive(table: Path, finder: Finder, view: View) -> Cohort:
     """Each row's `file` is a study's folder, a series' folder, or one multi-frame file."""
-    exams, left_out, simulated = [], {}, False
-    listed: dict[str, Path] = {}
     cases = read_cases(table, (*GRADES, "tear"))
-    for case in track(cases, "Reading exams", console=Console(stderr=True)):
+    exams, left_out, simulated = read_exams(cases, finder, view, SeriesRules())
+    return Cohort(list(exams.values()), left_out, _SOURCE, simulated)
+
+
+def read_exams(
+    cases: Sequence[Case], finder: Finder, view: View, rules: SeriesRules
+) -> tuple[dict[int, Exam], dict[str, str], bool]:
+    """The exams by their case's index, why others are left out, and whether any is simulated."""
+    exams, left_out, simulated = {}, {}, False
+    listed: dict[str, Path] = {}
+    for index, case in enumerate(track(cases, "Reading exams", console=Console(stderr=True))):
         study, _ = read_series(p for p in (case.file, *case.file.rglob("*")) if p.is_file())
         try:
-            stack = _stack_to_grade(study)
+            stack = stack_to_grade(study, rules)
             slab = find_slab(finder, Volume.from_stack(stack), view)
         except UnreadableImageError as error:
             left_out[str(case.file)] = str(error)
@@ -40,12 +49,12 @@ def read_archive(table: Path, finder: Finder, view: View) -> Cohort:
         if (first := listed.setdefault(instance, case.file)) != case.file:
             raise CondyleError(f"{first} and {case.file} hold the same series: list it once")
         simulated |= text(stack.middle.header, "QualityControlSubject") == "YES"
-        exams.append(Exam(case.label, case.group, slab))
-    return Cohort(exams, left_out, _SOURCE, simulated)
+        exams[index] = Exam(case.label, case.group, slab)
+    return exams, left_out, simulated
 
 
-def _stack_to_grade(study: list[Series]) -> Stack:
-    selection = select(study, SeriesRules())
+def stack_to_grade(study: list[Series], rules: SeriesRules) -> Stack:
+    selection = select(study, rules)
     if not selection.knees:
         reasons = sorted({reason for _, reason in selection.passed_over}) or ["there is no DICOM"]
         raise UnreadableImageError("no series can be graded: " + "; ".join(reasons))

@@ -3,16 +3,16 @@
 An exam that gets no grade is an error in every rate. Having no score, it has no place in an AUC.
 """
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 from condyle_models.runtime.card import Figure
-from condyle_models.training.statistics import bootstrap, share
+from condyle_models.training.statistics import auc, bootstrap, share
 
 SENSITIVITY = 0.9
 SPECIFICITY = 0.8
@@ -28,6 +28,11 @@ class Reading:
     truth: str
     label: str | None
     scores: NDArray[np.float64]
+
+
+def can_tell_tears(grades: Counter[str]) -> bool:
+    """Whether there are enough exams of each to name a tear partial or complete."""
+    return not grades["tear"] and min(grades["partial"], grades["complete"]) >= LEAST_TORN
 
 
 def grader_figures(
@@ -67,7 +72,7 @@ def grader_figures(
     def area(name: str, score: NDArray[np.float64], positive: NDArray[np.bool_]) -> Figure:
         def statistic(cases: NDArray[np.intp]) -> float:
             graded = cases[answered[cases]]
-            return _auc(score[graded], positive[graded])
+            return auc(positive[graded], score[graded])
 
         return measure(name, statistic, int(answered.sum()))
 
@@ -97,11 +102,3 @@ def grader_figures(
         for answer in (*labels, "no grade")
     ]
     return tuple(figures)
-
-
-def _auc(scores: NDArray[np.float64], positive: NDArray[np.bool_]) -> float:
-    """Mann and Whitney's form, which is quick enough to bootstrap."""
-    ones, zeros = int(positive.sum()), int((~positive).sum())
-    if not ones or not zeros:
-        return np.nan
-    return float((rankdata(scores)[positive].mean() - (ones + 1) / 2) / zeros)

@@ -87,14 +87,20 @@ def fit_grader(
 
     _learn_the_familiar(network, training, architecture)
     logits, _, strangeness = predict(network, inputs_of(validation, architecture), _BATCH)
-    temperature = fit_temperature(logits, held_out)
-    calibration = {
-        **asdict(architecture.view),
+    calibration = asdict(architecture.view) | thresholds(logits, strangeness, held_out)
+    return FittedGrader(architecture, labels, network, calibration)
+
+
+def thresholds(
+    logits: NDArray[np.float32], strangeness: NDArray[np.float32], truth: NDArray[np.intp]
+) -> dict[str, float]:
+    """From exams that the grader has not learnt from."""
+    temperature = fit_temperature(logits, truth)
+    return {
         "temperature": temperature,
-        "tear_threshold": tear_threshold(1 - softmax(logits, temperature)[:, 0], held_out > 0),
+        "tear_threshold": tear_threshold(1 - softmax(logits, temperature)[:, 0], truth > 0),
         "max_strangeness": _STRANGENESS_MARGIN * float(np.percentile(strangeness, 99)),
     }
-    return FittedGrader(architecture, labels, network, calibration)
 
 
 def class_of(exam: Exam, labels: Sequence[str]) -> int:
@@ -179,9 +185,13 @@ def _learn_the_familiar(
     sample = training[:: -(-len(training) // 1000)]
     with torch.no_grad():
         features = [network.read(torch.from_numpy(inputs_of([e], architecture)))[2] for e in sample]
-    spread = LedoitWolf(store_precision=False).fit(torch.cat(features).double().numpy())
+    centre, whitening = familiarity(torch.cat(features).numpy())
+    network.centre, network.whitening = torch.from_numpy(centre), torch.from_numpy(whitening)
+
+
+def familiarity(features: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """The centre of some slabs' features, and the matrix that whitens them."""
+    spread = LedoitWolf(store_precision=False).fit(features.astype(np.float64))
     variances, axes = np.linalg.eigh(spread.covariance_)
-    network.centre = torch.from_numpy(spread.location_).float()
-    network.whitening = torch.from_numpy(
-        axes / np.sqrt(variances + 1e-3 * variances.mean() + 1e-8)
-    ).float()
+    whitening = axes / np.sqrt(variances + 1e-3 * variances.mean() + 1e-8)
+    return spread.location_.astype(np.float32), whitening.astype(np.float32)

@@ -11,7 +11,7 @@ from condyle_models.acl.grader import GRADER_FILE, GRADES, TEAR_OR_NOT
 from condyle_models.acl.phantom.atlas import load_atlas
 from condyle_models.acl.training.architectures import Architecture
 from condyle_models.acl.training.exams import Cohort, Exam
-from condyle_models.acl.training.grader_figures import LEAST_TORN, Reading, grader_figures
+from condyle_models.acl.training.grader_figures import Reading, can_tell_tears, grader_figures
 from condyle_models.acl.training.grader_fitting import FittedGrader, fit_grader, inputs_of
 from condyle_models.acl.training.phantom_exams import (
     ATLAS_FOLDER,
@@ -53,9 +53,7 @@ def train_on_cohort(request: TrainingRequest, architecture: Architecture, cohort
     exams = cohort.exams
     if (found := sum(exam.slab is not None for exam in exams)) <= len(exams) / 2:
         raise CondyleError(f"the ligament was found in {found} of {len(exams)} usable exams")
-    grades = Counter(exam.grade for exam in exams)
-    enough = not grades["tear"] and all(grades[grade] >= LEAST_TORN for grade in GRADES[1:])
-    labels = GRADES if enough else TEAR_OR_NOT
+    labels = GRADES if can_tell_tears(Counter(exam.grade for exam in exams)) else TEAR_OR_NOT
     torn = {exam.patient for exam in exams if exam.grade != "normal"}
     normal = {exam.patient for exam in exams} - torn
     if min(len(torn), len(normal)) < (least := max(request.folds, 4)):

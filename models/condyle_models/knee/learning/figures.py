@@ -6,11 +6,10 @@ from typing import Literal
 
 import numpy as np
 from scipy.stats import spearmanr
-from sklearn.metrics import roc_auc_score
 
 from condyle_models.knee.geometry import Array
 from condyle_models.runtime.card import Figure
-from condyle_models.training.statistics import bootstrap, share
+from condyle_models.training.statistics import auc, bootstrap, share
 
 _GATE_FILMS = 40
 _GATE_AUC = 0.95
@@ -67,10 +66,6 @@ class Sample:
                 at_most=0,
             ),
         ]
-
-
-def auc(truth: Array, scores: Array) -> float:
-    return float(roc_auc_score(truth, scores)) if 0 < truth.sum() < len(truth) else np.nan
 
 
 def rank_correlation(first: Array, second: Array) -> float:

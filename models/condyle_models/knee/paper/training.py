@@ -126,9 +126,7 @@ def _test(
     sample = Sample([case.group for case in cases], "simulated" if request.simulated else "real")
     bad = np.array([case.label == "reject" for case in cases])
     # Where a site does not mark its doubtful films, every film counts as a plain case.
-    plain = np.array(
-        [case.cells.get("doubtful", "").casefold() not in ("1", "yes", "true") for case in cases]
-    )
+    plain = np.array([not case.says("doubtful") for case in cases])
     labels, scores = (
         np.array([f.label for f in found]),
         np.array([f.scores["reject"] for f in found]),

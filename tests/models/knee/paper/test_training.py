@@ -1,5 +1,7 @@
 """The paper's four systems, with a tiny backbone, on films whose two answers are easy to see."""
 
+import shutil
+
 import cv2
 import numpy as np
 import pytest
@@ -12,8 +14,12 @@ from condyle_models.knee import PIPELINE
 from condyle_models.knee.options import KneeOptions
 from condyle_models.knee.paper import training
 from condyle_models.knee.paper.systems import DISCRIMINATOR, SYSTEMS
+from condyle_models.runtime.bundle import Bundle
 from condyle_models.runtime.shelf import Shelf
 from condyle_models.training.request import TrainingRequest, train
+from condyle_models.training.table import read_cases
+from condyle_models.training.tuning import tune
+from condyle_models.training.tutor import Course
 
 CASES = [(label, facing) for label in ("accept", "reject") for facing in ("left", "right")]
 
@@ -50,7 +56,7 @@ def site(tmp_path, monkeypatch):
 )
 def test_each_system_learns_and_is_served(site, arch, networks):
     bundle = train("knee", TrainingRequest(site, site / "out", arch=arch, pretrained=False))
-    assert sorted(bundle.card.checksums) == [f"{name}.onnx" for name in networks]
+    assert sorted(file.stem for file in bundle.folder.glob("*.onnx")) == networks
     assert bundle.card.evidence is Evidence.UNVALIDATED, "eight test films are too few"
     judge = PIPELINE.load(Shelf({"knee": bundle}), KneeOptions())
     for label, facing in CASES:
@@ -58,6 +64,25 @@ def test_each_system_learns_and_is_served(site, arch, networks):
         finding = judge.analyze(film).finding
         assert finding.label == label
         assert finding.attributes.get("facing") == (None if arch == "lrk" else facing)
+
+
+def test_a_system_is_fine_tuned_and_tested_only_on_patients_who_are_new_to_it(site):
+    start = train("knee", TrainingRequest(site, site / "out", arch="od-lfk", pretrained=False))
+    rng, rows = np.random.default_rng(1), (site / "labels.csv").read_text().splitlines()[:9]
+    for index, (label, facing) in enumerate(CASES * 3):
+        cv2.imwrite(str(site / f"new{index}.png"), sketch(label, facing, rng))
+        rows.append(f"new{index}.png,{label},new{index},{facing}")
+    # The same pixels under another name and group are still known.
+    shutil.copy(site / "20.png", site / "copy.png")
+    (site / "more.csv").write_text("\n".join([*rows, "copy.png,accept,renamed,left"]))
+    request = TrainingRequest(site / "more.csv", site / "tuned", version="2", folds=2, effort=0.05)
+    cases = read_cases(request.data)
+    study = tune(Course("knee", Shelf({"knee": start}), KneeOptions(), cases, request))
+
+    assert {one.case.group[:3] for one in study.tested.judged} == {"new"}
+    assert study.comparison.candidate.right == 12
+    before, after = start.card.checksums, Bundle.open(request.out).card.checksums
+    assert {file for file in after if after[file] == before[file]} == {"discriminator.onnx"}
 
 
 @pytest.mark.parametrize(

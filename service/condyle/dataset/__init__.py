@@ -1,0 +1,1 @@
+"""A site's labelled cases, from feedback or from the PACS, as a de-identified training set."""
