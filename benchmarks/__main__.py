@@ -13,12 +13,13 @@ def main():
     parser.add_argument("--only", nargs="+", choices=HEATS, default=list(HEATS))
     parser.add_argument("--rounds", type=int, default=15, help="at least 3")
     parser.add_argument("--chart", type=Path, help="also draw stages and growth into this PNG")
+    parser.add_argument("--scaled", action="store_true", help="Condyle on PostgreSQL and Celery")
     arguments = parser.parse_args()
     networks.export_missing()
     with tempfile.TemporaryDirectory() as scratch, contenders.TimingPacs() as pacs:
         folder = Path(scratch)
         with (
-            contenders.condyle(folder / "condyle", pacs) as ours,
+            contenders.condyle(folder / "condyle", pacs, arguments.scaled) as ours,
             contenders.rival(folder / "rival", pacs) as theirs,
         ):
             print("| | Condyle | Rival | Better by |\n|---|---:|---:|---:|")

@@ -13,7 +13,8 @@ import psutil
 
 from condyle.modality.pacs import SmallPacs
 from tests.support.orthanc import Orthanc
-from tests.support.service import Service
+from tests.support.servers import Postgres, Redis
+from tests.support.service import ScaledService, Service
 
 PLUGIN = "/usr/share/orthanc/plugins/libOrthancPython.so"
 
@@ -55,23 +56,34 @@ class TimingPacs(SmallPacs):
 @dataclass(frozen=True)
 class Contender:
     port: int
-    pid: int
+    pids: list[int]
     alerts: Arrivals
     http: httpx.Client
 
     def memory_mb(self):
         """Proportional set size, so that libraries shared by several processes count once."""
-        parent = psutil.Process(self.pid)
-        return sum(p.memory_full_info().pss for p in (parent, *parent.children(True))) / 1e6
+        family = [p for one in map(psutil.Process, self.pids) for p in (one, *one.children(True))]
+        return sum(process.memory_full_info().pss for process in family) / 1e6
 
 
 @contextmanager
-def condyle(folder, pacs):
+def _installed(folder, scaled, **settings):
+    if not scaled:
+        yield Service(folder, **settings)
+        return
+    with Postgres() as postgres, Redis() as redis:
+        urls = {"database_url": postgres.new_database(), "broker_url": redis.url}
+        yield ScaledService(folder, **urls, **settings)
+
+
+@contextmanager
+def condyle(folder, pacs, scaled):
     folder.mkdir()
     alerts = Arrivals()
     # Test mode makes the ACL grader live, so that its reports are built and sent too.
     with (
-        Service(folder, test_mode=True, destinations=[pacs.destination]) as service,
+        _installed(folder, scaled, test_mode=True, destinations=[pacs.destination]) as service,
+        service,
         service.http.stream("GET", "/api/v1/events") as stream,
     ):
 
@@ -83,7 +95,8 @@ def condyle(folder, pacs):
                         alerts.note(result["study_instance_uid"])
 
         threading.Thread(target=follow, daemon=True).start()
-        yield Contender(service.port, service.process.pid, alerts, service.http)
+        pids = [part.process.pid for part in service.parts]
+        yield Contender(service.port, pids, alerts, service.http)
 
 
 @contextmanager
@@ -106,7 +119,7 @@ def rival(folder, pacs):
                     alerts.note(line.strip())
 
             threading.Thread(target=follow, daemon=True).start()
-            yield Contender(orthanc.port, orthanc.pid, alerts, orthanc.http)
+            yield Contender(orthanc.port, [orthanc.pid], alerts, orthanc.http)
 
 
 def plain_orthanc(folder, **more):

@@ -96,7 +96,7 @@ def test_a_live_study_raises_an_alert_and_an_old_one_does_not(service):
     assert (alert["source"], alert["side"]) == (new.SOPInstanceUID, "right")
 
 
-def test_a_real_mr_series_is_assembled_and_not_graded(service, shared):
+def result_of_the_real_series(service, shared):
     files = sorted((shared / "dicom/knee-mr-dess").iterdir())
     assert storescu(service.port, *files, options=["-xt"]).returncode == 0
     study_uid = read_dicom(files[0]).StudyInstanceUID
@@ -107,6 +107,12 @@ def test_a_real_mr_series_is_assembled_and_not_graded(service, shared):
             return [r for r in found if len(session.get(Result, r["id"]).sources) == len(files)]
 
     (result,) = eventually(whole)
+    return result
+
+
+def test_a_real_mr_series_is_assembled_and_not_graded(service, shared):
+    result = result_of_the_real_series(service, shared)
+    assert service.http.get(f"/api/v1/results/{result['id']}/pictures/0").is_success
     assert (result["pipeline"], result["label"], result["scores"]) == ("acl", None, {})
     assert result["reason"] == "not graded: no validated model"
     assert deliveries(service, result) == []
@@ -145,26 +151,39 @@ def test_reports_wait_for_the_pacs_across_a_crash_and_arrive_once(deploy, tmp_pa
         assert len(pacs.objects(film.StudyInstanceUID)) == len(rows(service.site, Delivery)) == 2
 
 
-def test_test_mode_grades_a_phantom_and_a_late_slice_revises_it(deploy, orthanc, tmp_path):
-    slices = simulated_mr(Examination())
-    late = [one for one in slices if one.SeriesNumber == 3][11]
+@pytest.fixture(scope="module")
+def in_test_mode(deploy, orthanc, tmp_path_factory):
     settings = {"test_mode": True, "analysis": {"quiet_s": 1}}
-    with deploy(tmp_path, destinations=[orthanc.destination], **settings) as service:
+    folder = tmp_path_factory.mktemp("test-mode")
+    with deploy(folder, destinations=[orthanc.destination], **settings) as running:
+        yield running
 
-        def grade(status):
-            results = service.results(late.StudyInstanceUID)
-            return [r for r in results if (r["pipeline"], r["status"]) == ("acl", status)]
 
-        service.send(*(one for one in slices if one is not late))
-        eventually(lambda: grade("abstained"))
-        reports(orthanc, late, 2)
-        service.send(late)
-        (result,) = eventually(lambda: grade("ok"))
-        assert (result["label"], result["test"]) == ("complete", True)
+def test_test_mode_grades_the_real_series_and_stamps_it(in_test_mode, orthanc, shared):
+    result = result_of_the_real_series(in_test_mode, shared)
+    assert (result["pipeline"], result["status"], result["test"]) == ("acl", "ok", True)
+    objects = eventually(lambda: orthanc.objects(result["study_instance_uid"]))
+    assert all(one.SeriesDescription.startswith("TEST ") for one in objects)
 
-        def revised():
-            descriptions = (one.SeriesDescription for one in orthanc.objects(late.StudyInstanceUID))
-            return [text for text in descriptions if "REVISED" in text and "complete" in text]
 
-        eventually(lambda: len(revised()) == 2)
-        assert all(text.startswith("TEST ") for text in revised())
+def test_test_mode_grades_a_phantom_and_a_late_slice_revises_it(in_test_mode, orthanc):
+    service, slices = in_test_mode, simulated_mr(Examination())
+    late = [one for one in slices if one.SeriesNumber == 3][11]
+
+    def grade(status):
+        results = service.results(late.StudyInstanceUID)
+        return [r for r in results if (r["pipeline"], r["status"]) == ("acl", status)]
+
+    service.send(*(one for one in slices if one is not late))
+    eventually(lambda: grade("abstained"))
+    reports(orthanc, late, 2)
+    service.send(late)
+    (result,) = eventually(lambda: grade("ok"))
+    assert (result["label"], result["test"]) == ("complete", True)
+
+    def revised():
+        descriptions = (one.SeriesDescription for one in orthanc.objects(late.StudyInstanceUID))
+        return [text for text in descriptions if "REVISED" in text and "complete" in text]
+
+    eventually(lambda: len(revised()) == 2)
+    assert all(text.startswith("TEST ") for text in revised())
