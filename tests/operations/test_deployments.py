@@ -163,7 +163,10 @@ def test_compose_takes_a_film_to_the_pacs_and_prometheus_sees_it(composed, servi
                 ["CondyleSlowAnalysis"],
             )
             every_query = " ".join([*queries, *(rule["expr"] for rule in RULES)])
-            assert [n for n in set(re.findall(r"condyle_\w+", every_query)) if not ask(n)] == []
+            absent = [
+                name for name in set(re.findall(r"condyle_\w+", every_query)) if not ask(name)
+            ]
+            assert absent == ["condyle_drift"]  # One film is too few for it.
 
 
 def test_the_gpu_worker_without_a_gpu_is_not_ready_and_says_why(composed):
@@ -225,6 +228,20 @@ def test_the_systemd_unit_is_valid_and_runs(tmp_path):
         eventually(service.ready)
         host.send_a_film()
     assert len(list((tmp_path / "data").rglob("*.dcm"))) == 1
+
+
+def test_the_weekly_timer_is_valid_and_its_command_runs(tmp_path):
+    units = [tmp_path / f"condyle-retrain@.{kind}" for kind in ("service", "timer")]
+    for unit in units:
+        text = (DEPLOY / "systemd" / unit.name).read_text()
+        unit.write_text(text.replace("/opt/condyle/bin/condyle", CONDYLE[0]))
+    verdict = run(program("systemd-analyze", "systemd"), "verify", *units)
+    assert (verdict.returncode, "condyle-" in verdict.stderr) == (0, False), verdict.stderr
+
+    (tmp_path / "condyle.toml").touch()
+    (command,) = re.findall(r"^ExecStart=\S+ (.*)", units[0].read_text(), re.MULTILINE)
+    command = re.sub("/(var/lib|etc)/condyle", str(tmp_path), command.replace("%i", "acl"))
+    assert "No new candidate" in run(*CONDYLE, *shlex.split(command)).stdout
 
 
 def test_each_alert_fires_in_promtool_and_has_a_runbook():

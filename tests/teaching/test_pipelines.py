@@ -84,7 +84,9 @@ def test_the_weekly_command_fits_the_knees_limits_and_never_promotes(hospital, t
     invoke(*weekly)
     shipped, candidate = (m for m in json_lines("models", "list") if m["pipeline"] == "knee")
     assert (shipped["mode"], candidate["mode"]) == ("live", "shadow")
-    bundle, report = sorted((tmp_path / "weekly").iterdir())
+    (report,) = (tmp_path / "weekly").iterdir()
+    bundle = hospital.site.settings.data_dir / "models/knee" / candidate["version"]
+    assert hospital.api.get("/models").json()[-1]["card"]["version"] == candidate["version"]
     assert "For a second reading" in report.read_text()
     limits = Bundle.open(bundle).card.calibration
     assert 8 < limits["accept_up_to_mm"] < limits["reject_from_mm"] < 20

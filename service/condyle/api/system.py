@@ -13,6 +13,7 @@ from condyle.delivery.destination import DeliveryError, Destination
 from condyle.shelf import open_shelf
 from condyle.site import Site
 from condyle.store import jobs, outbox
+from condyle.store.models import ModelFolder
 from condyle.store.tables import (
     Delivery,
     DeliveryState,
@@ -25,6 +26,7 @@ from condyle.store.tables import (
 )
 from condyle_models.errors import CondyleError
 from condyle_models.finding import Evidence
+from condyle_models.runtime.bundle import Bundle
 from condyle_models.runtime.card import Card
 from condyle_models.runtime.shelf import Mode
 
@@ -150,8 +152,8 @@ def replay_destination(name: str, site: TheSite, caller: Admin) -> Replayed:
 
 @router.get("/models")
 def list_models(site: TheSite, _: Staff) -> list[ModelView]:
-    shelf = open_shelf(site.settings)
-    return [
-        ModelView(evidence=bundle.card.evidence, mode=shelf.mode(name), card=bundle.card)
-        for name, bundle in shelf.bundles.items()
-    ]
+    """The models in use, and then the candidates that run in shadow beside them."""
+    shelf, candidates = open_shelf(site.settings), ModelFolder(site.settings.data_dir).in_shadow()
+    modes = [(bundle.card, shelf.mode(name)) for name, bundle in shelf.bundles.items()]
+    modes += [(Bundle.open(folder).card, Mode.SHADOW) for folder in candidates.values()]
+    return [ModelView(evidence=card.evidence, mode=mode, card=card) for card, mode in modes]

@@ -33,9 +33,10 @@ Rounds = Annotated[
 def tune(
     pipeline: str,
     data: Annotated[Path, typer.Option(exists=True, help="A label table or an exported folder.")],
-    out: Annotated[
-        Path, typer.Option(metavar="DIR", help="A new folder for the bundle; DIR.html reports.")
-    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the bundle.")],
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="By default DIR.html.")
+    ] = None,
     version: Version = None,
     folds: Folds = 5,
     rounds: Rounds = None,
@@ -58,10 +59,11 @@ def tune(
         from condyle_models.training.tutor import Course
         from condyle_models.validation.report import write_report
 
-    settings = Settings.load(config)
+    settings, out = Settings.load(config), out.resolve()
+    report = _in_a_folder(report or out.with_name(out.name + ".html"))
     request = TrainingRequest(
         data,
-        out.absolute(),
+        out,
         shlex.join(["condyle", *sys.argv[1:]]),
         version or _by_the_clock(),
         folds=folds,
@@ -72,7 +74,7 @@ def tune(
     shelf, options = open_shelf(settings, bundle or ()), validation_options(settings, pipeline)
     course = Course(pipeline, shelf, options, read_cases_of(PIPELINES[pipeline], data), request)
     study = tuning.tune(course, rounds)
-    write_report(study, report := out.with_name(out.name + ".html"))
+    write_report(study, report)
     _show(study, report)
 
 
@@ -104,8 +106,7 @@ def validate(
         from condyle_models.validation.report import write_report
 
     settings, chosen = Settings.load(config), PIPELINES[pipeline]
-    if not report.parent.is_dir():
-        raise CondyleError(f"there is no folder {report.parent}")
+    _in_a_folder(report)
     shelves = [open_version(settings, pipeline, version), open_shelf(settings)]
     tested, in_use = (shelf[pipeline].card.reference for shelf in shelves)
     found, notes = None, []
@@ -160,17 +161,25 @@ def retrain(
     except OSError as error:
         raise CondyleError(f"cannot write to {out}: {error.strerror}") from error
     with scratch as folder:
-        data, candidate = Path(folder, "data"), out / f"{pipeline}-{version}"
+        data, candidate = Path(folder, "data"), Path(folder, "bundle")
+        report = out / f"{pipeline}-{version}.html"
         try:
             export(site, chosen, from_feedback(site, chosen), data)
             if last and has_learnt(Bundle.open(last), read_cases(data)):
                 raise TooFewCasesError(f"{last.name}, in shadow, has learnt from all the feedback")
-            tune(pipeline, data, candidate, version, folds, effort=effort, config=config)
+            tune(pipeline, data, candidate, report, version, folds, effort=effort, config=config)
         except TooFewCasesError as reason:
             print(f"No new candidate: {reason}")
             return
-    models.add(candidate, config)
+        models.add(candidate, config)
     models.shadow(pipeline, version, config)
+
+
+def _in_a_folder(report: Path) -> Path:
+    """Checked before the work, which may take hours."""
+    if not report.parent.is_dir():
+        raise CondyleError(f"there is no folder {report.parent}")
+    return report
 
 
 def _by_the_clock() -> str:
