@@ -41,7 +41,7 @@ class Judged:
 
     @property
     def loss(self) -> float:
-        return -math.log(max(self.score_of(self.case.label), _LEAST_SCORE))
+        return abs(math.log(max(self.score_of(self.case.label), _LEAST_SCORE)))
 
     def is_a(self, label: str) -> bool:
         return label == self.case.label or bool(self._agree(label, self.case.label))

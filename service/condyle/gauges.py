@@ -28,6 +28,7 @@ from condyle.store.tables import (
 )
 
 _SILENCE = timedelta(hours=4)
+_DRIFT_KEPT = timedelta(minutes=10)
 
 Values = Mapping[tuple[str, ...], float]
 
@@ -35,6 +36,7 @@ Values = Mapping[tuple[str, ...], float]
 class Gauges(Collector):
     def __init__(self, site: Site) -> None:
         self._site = site
+        self._drift: tuple[datetime, GaugeMetricFamily] | None = None
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         site, now = self._site, self._site.now()
@@ -54,12 +56,18 @@ class Gauges(Collector):
                     *_deliveries(session, destinations, now),
                     _senders(session, now),
                     _held(session),
-                    _drift(session, now, site.settings.test_mode),
+                    self._recent_drift(session, now),
                 ]
         except SQLAlchemyError:
             stored = []
         yield _single("database_up", "Whether the database answers", bool(stored))
         yield from stored
+
+    def _recent_drift(self, session: Session, now: datetime) -> GaugeMetricFamily:
+        """It reads nine weeks of results and moves over days, so most scrapes reuse it."""
+        if self._drift is None or now - self._drift[0] > _DRIFT_KEPT:
+            self._drift = now, _drift(session, now, self._site.settings.test_mode)
+        return self._drift[1]
 
 
 def _jobs(session: Session, now: datetime) -> Iterator[GaugeMetricFamily]:

@@ -12,8 +12,10 @@ from condyle.store.opinions import Opinion
 from condyle.store.tables import Delivery, Result
 from condyle_models.acl.phantom.study import SAGITTAL_PD, draw_study
 from condyle_models.errors import CondyleError
+from condyle_models.imaging.photograph import Photograph
 from condyle_models.runtime.bundle import Bundle
 from condyle_models.taper.rendered_set import write_stems
+from condyle_models.training.table import read_cases
 from tests.support.commands import invoke, json_lines
 from tests.support.sites import rows, save
 
@@ -64,11 +66,16 @@ def test_taper_with_monte_carlo_splits(hospital, tmp_path):
     table.write_text("\n".join(lines[:-4]))
     stem = Examination()
     study = [load(tmp_path / line.split(",")[0], stem) for line in lines[-4:]]
-    card, said, _ = tuned_and_served(hospital, "taper", table, study, "--rounds", 3)
+    card, said, shown = tuned_and_served(hospital, "taper", table, study, "--rounds", 3)
     assert set(said.scores) == {"mild", "severe"}
     figures = {figure.name: figure for figure in card.figures}
     assert figures["accuracy of a split: mean"].n == 3
     assert 5 < figures["stems"].value <= 10
+
+    hospital.review(shown, "mild")
+    invoke("dataset", "export", "taper", "--out", tmp_path / "set")
+    (case,) = read_cases(tmp_path / "set")
+    assert [Photograph.read(image).simulated for image in case.images] == [True] * 4
 
 
 def test_the_weekly_command_fits_the_knees_limits_and_never_promotes(hospital, tmp_path):

@@ -133,7 +133,7 @@ def test_from_corrections_to_promotion_and_back(hospital, shared, tmp_path):
     ours, theirs = comparison["candidate"], comparison["incumbent"]
     assert ours["right"] - ours["wrong"] > theirs["right"] - theirs["wrong"]
     report = (tmp_path / "shadow.html").read_text()
-    assert f"new got {ours['right']} right and {ours['wrong']} wrong; old got" in report
+    assert f"new got {ours['right']} right and {ours['wrong']} wrong; version old got" in report
     assert "ROC: Tornier against the rest" in report
     assert "SECRET" not in report
     with pytest.raises(CondyleError, match="has learnt from the patients of all"):

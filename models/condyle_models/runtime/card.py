@@ -63,7 +63,7 @@ class Comparison(_Record):
 
     def __str__(self) -> str:
         ours, theirs = (
-            f"{one.version} got {one.right} right and {one.wrong} wrong"
+            f"version {one.version} got {one.right} right and {one.wrong} wrong"
             for one in (self.candidate, self.incumbent)
         )
         return f"of {self.n} cases, {ours}; {theirs}"

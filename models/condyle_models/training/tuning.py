@@ -11,7 +11,7 @@ import numpy as np
 from condyle_models.analyzer import Analyzer
 from condyle_models.errors import CondyleError, TooFewCasesError
 from condyle_models.runtime.bundle import Bundle
-from condyle_models.runtime.card import DataSource, Figure
+from condyle_models.runtime.card import Card, DataSource, Figure
 from condyle_models.scoring import Judged, judge
 from condyle_models.training.lineage import new_to, record_learning
 from condyle_models.training.statistics import assign_folds, monte_carlo
@@ -19,6 +19,7 @@ from condyle_models.training.tutor import Course, Data, Reading, Tutor, tuning_o
 from condyle_models.validation.study import Arm, Study
 
 _SITE = DataSource(name="The site's labelled cases", licence="The site's own", credit="The site")
+_BEFORE = " (before fine-tuning)"
 _ALSO = "; and the site's own terms"
 
 
@@ -66,7 +67,7 @@ def tune(course: Course, rounds: int | None = None) -> Study:
             "command": request.command,
             "method": study.method,
             "figures": tuple(study.figures),
-            "untested": ("other sites", *(f"{label} cases" for label in study.absent)),
+            "untested": _untested(start.card, study.absent),
             "comparison": study.comparison,
         }
     )
@@ -117,6 +118,13 @@ def _calibrated(bundle: Bundle, calibration: Mapping[str, float]) -> Bundle:
 def _analyzer(course: Course, bundle: Bundle) -> Analyzer:
     shelf = replace(course.shelf, bundles={**course.shelf.bundles, course.name: bundle})
     return Analyzer(shelf, {course.name: course.options})
+
+
+def _untested(start: Card, absent: Sequence[str]) -> tuple[str, ...]:
+    """Nothing shows whether the site's cases have closed the first model's gaps, so they stay."""
+    inherited = [gap for gap in start.untested if gap.endswith(_BEFORE)]
+    inherited = inherited or [gap + _BEFORE for gap in start.untested if not start.comparison]
+    return ("other sites", *(f"{label} cases" for label in absent), *inherited)
 
 
 def _spread(accuracies: Sequence[float], data: Data) -> list[Figure]:

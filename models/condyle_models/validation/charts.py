@@ -39,7 +39,7 @@ def calibration_chart(arms: Sequence[Arm]) -> str | None:
             said, was = (np.array([v[m].mean() for m in members]) for v in (scores, right))
             low, high = np.array([share("", right[m], "real").interval for m in members]).T
             error = np.average(abs(said - was), weights=[m.sum() for m in members])
-            name = f"{arm.card.version}: mean gap {error:.2f}"
+            name = f"Mean gap {error:.2f}: {arm.card.version}"
             axes.plot(said, was, marker="o", markersize=4, label=name, **style)
             axes.vlines(said, low, high, color=style["color"], alpha=0.35)
     return _svg(figure, axes)
@@ -55,7 +55,7 @@ def _roc(arm: Arm, label: str) -> tuple[np.ndarray, np.ndarray, str] | None:
     interval = bootstrap(lambda drawn: auc(truth[drawn], scores[drawn]), groups)
     ends = " ({:.2f} to {:.2f})".format(*interval) if interval else ""
     false, true, _ = roc_curve(truth, scores)
-    return false, true, f"{arm.card.version}: AUC {auc(truth, scores):.2f}{ends}"
+    return false, true, f"AUC {auc(truth, scores):.2f}{ends}: {arm.card.version}"
 
 
 def _square(title: str, across: str, up: str) -> tuple[Figure, Axes]:
@@ -70,7 +70,7 @@ def _square(title: str, across: str, up: str) -> tuple[Figure, Axes]:
 def _svg(figure: Figure, axes: Axes) -> str | None:
     if not axes.get_legend_handles_labels()[1]:
         return None
-    figure.legend(loc="outside lower left", frameon=False, fontsize=9)
+    figure.legend(loc="outside lower left", frameon=False, fontsize=8.5)
     with io.StringIO() as text, rc_context({"svg.fonttype": "none"}):
         figure.savefig(text, format="svg", metadata={"Date": None})
         return "<svg" + text.getvalue().partition("<svg")[2]

@@ -35,8 +35,9 @@ def write_report(study: Study, path: Path, notes: Sequence[str] = ()) -> None:
     judged, pipeline = study.tested.judged, PIPELINES[study.tested.card.name]
     present = {one.case.label for one in judged}
     truths = [label for label in pipeline.labels if label in present]
+    told = [one for one in study.tested.card.labels if one not in (*study.absent, pipeline.hedge)]
     # Of two labels, each one's curve is the other's mirrored.
-    curves = [roc_chart(study.arms, label) for label in truths[len(truths) == 2 :]]
+    curves = [roc_chart(study.arms, label) for label in told[len(told) == 2 :]]
     scored = [one for one in judged if one.finding.scores]
     worst = sorted(scored, key=lambda one: -one.loss)[:_WORST_CASES]
     gate = [figure for figure in study.figures if figure.gates]

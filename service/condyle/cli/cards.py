@@ -31,7 +31,7 @@ def show_figures(figures: Iterable[Figure]) -> None:
 def show_comparison(comparison: Comparison | None) -> None:
     if comparison:
         verdict = "Worse" if comparison.worse else "No worse"
-        console.print(f"{verdict} than version {comparison.incumbent.version}: {comparison}.")
+        console.print(f"{verdict} than the model in use: {comparison}.")
 
 
 def _gate(figure: Figure) -> str:

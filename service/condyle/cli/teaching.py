@@ -49,6 +49,7 @@ def tune(
     """Fine-tune the model in use on the site's labels, validate it by patient, and report."""
     from condyle.settings import Settings
     from condyle.shelf import open_shelf, validation_options
+    from condyle.store.models import ModelFolder
     from condyle_models.registry import PIPELINES
     from condyle_models.training.request import TrainingRequest, needing_train_extra
     from condyle_models.training.table import read_cases_of
@@ -71,6 +72,7 @@ def tune(
         seed=seed,
         simulated=simulated,
     )
+    ModelFolder(settings.data_dir).vacancy(pipeline, request.version)
     shelf, options = open_shelf(settings, bundle or ()), validation_options(settings, pipeline)
     course = Course(pipeline, shelf, options, read_cases_of(PIPELINES[pipeline], data), request)
     study = tuning.tune(course, rounds)

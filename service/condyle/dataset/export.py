@@ -16,6 +16,7 @@ from condyle_models.acl.rules import SeriesRules
 from condyle_models.acl.training.archive import stack_to_grade
 from condyle_models.errors import CondyleError, TooFewCasesError, UnreadableImageError
 from condyle_models.imaging.files import read_dicom
+from condyle_models.imaging.photograph import Photograph
 from condyle_models.pipeline import Pipeline
 
 
@@ -90,6 +91,10 @@ def _write(
     files = case.files
     if pipeline.takes == "mr":
         files = stack_to_grade(read_series(files)[0], rules).files
+    if pipeline.takes == "photograph":
+        files = [file for file in files if not Photograph.read(file).is_grey]
+        if not files:
+            raise UnreadableImageError("its photographs are grey")
     partial, flagged = out / ".partial", False
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir()

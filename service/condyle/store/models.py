@@ -64,15 +64,18 @@ class ModelFolder:
         careers = self._read().models.items()
         return {name: self.root / name / one.shadow for name, one in careers if one.shadow}
 
-    def add(self, bundle: Bundle) -> None:
-        """Keep a copy. A version names one set of weights for good, since reports cite it."""
-        name, version = bundle.card.name, bundle.card.version
-        shipped = Shelf.open()[name].card.version
+    def vacancy(self, name: str, version: str) -> Path:
+        """A new version's folder. A version names its weights for good, since reports cite it."""
         if not re.fullmatch(r"\w[\w.-]{0,31}", version, re.ASCII):
             raise CondyleError("a version is up to 32 letters, digits, dots and hyphens")
         target = self.root / name / version
-        if version == shipped or target.exists():
+        if version == Shelf.open()[name].card.version or target.exists():
             raise CondyleError(f"there is already a {name} {version}: train with another --version")
+        return target
+
+    def add(self, bundle: Bundle) -> None:
+        name, version = bundle.card.name, bundle.card.version
+        target = self.vacancy(name, version)
         partial = self.root / ".partial"
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir(parents=True)

@@ -7,6 +7,7 @@ from sqlalchemy import delete
 from condyle.modality.exposure import Examination
 from condyle.store.results import Draft, Recorder
 from condyle.store.tables import Study
+from condyle_models.imaging.traits import Traits
 from tests.support.sites import finding, record, small_film
 
 
@@ -68,3 +69,17 @@ def test_an_exposure_that_is_judged_again_counts_once(api):
         recorder = Recorder(session, session.get(Study, 1), api.site.settings, api.site.now())
         recorder.film(Draft(knee("accept"), (first.instance_id,), "left"))
     assert counts(api.get("/quality")["total"]) == (1, 1, 0, 0)
+
+
+def test_the_drift_page_names_the_scanner_and_the_signal(api):
+    assert "No images yet" in api.admin.get("/admin/drift").text
+    for number in range(40):
+        api.clock.ahead = timedelta(days=10 * (number >= 20))
+        traits = Traits(number % 2, number % 3, number % 2 + 5 * (number >= 20))
+        film = small_film(Manufacturer="<b>Acme", StudyDate=None)
+        record(api.site, film, finding("implant", "Depuy"), traits=traits)
+    api.admin = api.client("admin")
+    (scanner,) = api.get("/drift")["scanners"]
+    assert [name for name, shift in scanner["weeks"][-1].items() if shift["drift"]] == ["grain"]
+    page = api.admin.get("/admin/drift").text
+    assert all(text in page for text in ("&lt;b&gt;Acme", "Drifted", "Images, week to"))
