@@ -1,5 +1,6 @@
 """Folds, calibration and confidence intervals."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
@@ -22,8 +23,9 @@ def assign_folds(
         raise CondyleError(f"{folds} folds need {folds} groups, and there are {len(set(groups))}")
     assigned = np.empty(len(labels), np.intp)
     splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=seed)
-    for fold, (_, test) in enumerate(splitter.split(assigned, labels, groups)):
-        assigned[test] = fold
+    with warnings.catch_warnings(action="ignore"):  # A rare label need not be in every fold.
+        for fold, (_, test) in enumerate(splitter.split(assigned, labels, groups)):
+            assigned[test] = fold
     return assigned
 
 

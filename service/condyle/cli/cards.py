@@ -23,7 +23,13 @@ def show_figures(figures: Iterable[Figure]) -> None:
     table = Table("Figure", "Value", "95% interval", "n", "Data", "Release gate")
     for figure in figures:
         interval = "{:.3f} to {:.3f}".format(*figure.interval) if figure.interval else ""
-        cells = (f"{figure.value:.3f}", interval, str(figure.n), figure.data, _gate(figure))
+        cells = (
+            f"{figure.value:.3f}".removesuffix(".000"),
+            interval,
+            str(figure.n),
+            figure.data,
+            _gate(figure),
+        )
         table.add_row(figure.name, *cells)
     console.print(table)
 
@@ -38,4 +44,5 @@ def _gate(figure: Figure) -> str:
     if not figure.gates:
         return ""
     bound = f">= {figure.at_least:g}" if figure.at_least is not None else f"<= {figure.at_most:g}"
-    return f"{bound}: {'passed' if figure.passes else 'MISSED'}"
+    otherwise = "MISSED" if figure.data == "real" else "NOT REAL"
+    return f"{bound}: {'passed' if figure.passes else otherwise}"

@@ -72,8 +72,7 @@ def _show(summary: "Summary", out: Path) -> None:
     for one in summary.left_out:
         typer.echo(f"Left out {one.origin}: {one.reason}", err=True)
     likely = sum(row.burnt_in_text == "likely" for row in rows)
-    typer.echo(
-        f"Warning: text burnt into the pixels stays. The headers of {likely} cases suggest "
-        "some (see the column burnt_in_text). Look at every image before it leaves the hospital.",
-        err=True,
-    )
+    warning = "Text burnt into the pixels stays: look at every image before it leaves the hospital."
+    if likely:
+        warning += f" The headers of {likely} cases suggest some: see the column burnt_in_text."
+    typer.echo(f"Warning: {warning}", err=True)
