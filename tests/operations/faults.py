@@ -188,7 +188,7 @@ def run(folder, postgres, studies, faults, seed=0):
 
 def _check_results(site, sent):
     current = (
-        select(Instance.sop_uid, Result.status)
+        select(Instance.sop_uid, Result.finding)
         .select_from(Instance)
         .join(Source)
         .join(Result, Result.id == Source.result_id)
@@ -196,7 +196,8 @@ def _check_results(site, sent):
     with site.database.read() as session:
         found = session.execute(current.filter_by(superseded=False)).all()
     assert sorted(uid for uid, _ in found) == sorted(uid for _, uids in sent for uid in uids)
-    assert {status for _, status in found} <= {"ok", "abstained"}
+    unjudged = {one.reason for _, one in found if one.status not in ("ok", "abstained")}
+    assert not unjudged, unjudged
     for instance in rows(site, Instance):
         assert site.images.path(instance.file).stat().st_size == instance.size_bytes
 
