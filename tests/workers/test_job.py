@@ -25,6 +25,10 @@ class Scripted:
         self.meanwhile()
         return Analysis(finding("knee", "accept"), sources=(path,))
 
+    def analyze_study(self, files):
+        self.meanwhile()
+        return [Analysis(finding("acl", "normal"), sources=tuple(files))]
+
 
 def later(site, seconds):
     return replace(site, now=lambda: site.now() + timedelta(seconds=seconds))
@@ -42,6 +46,34 @@ def test_a_worker_whose_lease_has_passed_on_writes_nothing(site):
     overtaken = Scripted(lambda: run_job(later(site, 1000), Scripted(), 1))
     assert run_job(site, overtaken, 1) is None
     assert len(rows(site, Result)) == 1
+
+
+@pytest.mark.parametrize("fuller_finishes_first", [False, True])
+def test_the_job_that_saw_most_slices_stands(site, fuller_finishes_first):
+    study, series = Examination(), {"SeriesInstanceUID": new_uid(), "Modality": "MR"}
+    after_quiet = later(site, 60)
+
+    def receive_slice():
+        receive(site, small_film(study, SOPClassUID=uid.MRImageStorage, **series))
+
+    def crash_as_a_slice_comes():
+        receive_slice()
+        raise RuntimeError
+
+    def run_the_first_job_again():
+        receive_slice()
+        run_job(after_quiet, Scripted(), 1)
+
+    receive_slice()
+    assert run_job(after_quiet, Scripted(crash_as_a_slice_comes), 1).state is JobState.WAITING
+    if fuller_finishes_first:
+        run_job(after_quiet, Scripted(run_the_first_job_again), 2)
+    else:
+        run_job(after_quiet, Scripted(), 2)
+        run_the_first_job_again()
+    with site.database.read() as session:
+        (current,) = session.query(Result).filter_by(superseded=False)
+        assert len(current.sources) == 3
 
 
 def test_a_nan_fails_the_job_and_a_retry_replaces_the_failure(site):

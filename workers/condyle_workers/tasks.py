@@ -86,6 +86,7 @@ class MrStudyTask:
             if file:
                 self._ids[path := site.images.path(file)] = instance_id
                 self._files[kind].append(path)
+                job.instance_id = instance_id
 
     def perform(self, analyzer: Analyzer) -> Conclusion:
         analyses = [
@@ -105,8 +106,9 @@ class MrStudyTask:
     def _conclusion(self, drafts: list[Draft]) -> Conclusion:
         def conclude(session: Session, job: Job) -> list[Result]:
             done = select(Job.id).filter_by(study=job.study, kind=job.kind, state=JobState.DONE)
-            if session.scalar(done.where(Job.id > job.id).limit(1)):
-                job.note = "a later job, with more slices, finished first"
+            # Not by the jobs' own order: one that was put back takes in the newest slices.
+            if session.scalar(done.where(Job.instance_id > job.instance_id).limit(1)):
+                job.note = "another job, with more slices, finished first"
                 return []
             recorder = Recorder(session, job.study, self._site.settings, self._site.now())
             return recorder.mr_study([draft for draft in drafts if draft.source_ids])
