@@ -23,13 +23,22 @@ def degrade(image: Film, rng: np.random.Generator) -> Film:
     return np.asarray(image + grain, np.float32)
 
 
+def _collimate(image: Film, rng: np.random.Generator) -> Film:
+    """The edge of the field runs through a corner or a margin of the crop."""
+    height, width = image.shape
+    down, across = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
+    turn = rng.uniform(0, 2 * np.pi)
+    outside = across * np.cos(turn) + down * np.sin(turn) > rng.uniform(0.7, 1.15)
+    return np.where(outside, np.float32(rng.choice([0, rng.random()])), image)
+
+
 def training_view(film: Film, pose: Pose, rng: np.random.Generator) -> Film:
     """The classifier's input, as if the finder had erred a little and the film were a worse one."""
     across, down = np.exp(rng.normal(0, 0.07) + rng.normal(0, 0.04, 2))
-    # Seen from the side, a head overhangs neither way, and the finder may choose either.
-    side = -1 if rng.random() < 0.1 else 1
+    side = rng.choice([-1, 1])
     shift = (rng.normal(0, 0.08), rng.normal(0, 0.08))
-    image = degrade(crop(film, pose, nudge(rng.normal(0, 0.08), (side * across, down), shift)), rng)
+    image = crop(film, pose, nudge(rng.normal(0, 0.08), (side * across, down), shift))
+    image = degrade(_collimate(image, rng) if rng.random() < 0.3 else image, rng)
     if rng.random() < 0.35:
         small, _ = shrink(image, round(max(image.shape) * rng.uniform(0.55, 1)))
         grey = cv2.normalize(

@@ -10,7 +10,7 @@ from condyle_models.training.statistics import fit_temperature
 # Each aim lies above what is promised (96% right, 95% listed), to leave room for other films.
 _RIGHT, _LISTED = 0.985, 0.97
 # Giving up this share of the known makers' films turns away most films of an unknown maker.
-_STRANGE = 0.14
+_STRANGE = 0.16
 _LOWEST_CONFIDENCE = 0.75
 
 

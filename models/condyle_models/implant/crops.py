@@ -46,10 +46,13 @@ def nudge(
     )
 
 
-_NUDGES = (np.eye(3), nudge(0.04, (1.06, 1.06)), nudge(-0.04, (0.94, 0.94)))
+_PLAIN = np.eye(3)
+# Seen from the side, a head overhangs neither way, and the finder may choose either. So each view
+# is also taken mirrored, and its choice makes no difference.
+_NUDGES = tuple(nudge(0, (side * zoom, zoom)) for zoom in (1, 1.08) for side in (1, -1))
 
 
-def crop(film: Film, pose: Pose, change: Affine = _NUDGES[0]) -> Film:
+def crop(film: Film, pose: Pose, change: Affine = _PLAIN) -> Film:
     to_film = pose.to_film() @ change @ CROP.to_frame()
     return resample(film, to_film, (CROP.width_px, CROP.height_px))
 

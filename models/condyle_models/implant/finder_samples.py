@@ -79,13 +79,15 @@ def sample(scene: Scene, rng: np.random.Generator) -> tuple[Film, Film]:
     to_view = np.eye(3)
     to_view[:2, 2] = -rng.uniform(0.2, 0.8, 2) * SAMPLE_PX
     to_scene, size_px = view.to_film() @ to_view, (SAMPLE_PX, SAMPLE_PX)
-    padded = rng.random() < 0.4
+    padded = rng.random() < 0.55
     layers = resample(
         scene.layers, to_scene, size_px, cv2.BORDER_CONSTANT if padded else cv2.BORDER_REPLICATE
     )
     image, masks = layers[..., 0].copy(), layers[..., 1:].transpose(2, 0, 1).copy()
     if padded:
-        image[image == 0] = rng.choice([0, 1, rng.random()])
+        shading = cv2.resize(rng.random((4, 4), np.float32), size_px, interpolation=cv2.INTER_CUBIC)
+        surround = (0, 1, rng.random(), shading.clip(0, 1) * rng.random())[rng.integers(4)]
+        image = np.where(image == 0, surround, image).astype(np.float32)
     if rng.random() < 0.3:
         corner = rng.integers(0, SAMPLE_PX, 2).tolist()
         letter = chr(rng.integers(ord("A"), ord("Z") + 1))

@@ -17,10 +17,10 @@ from condyle_models.implant.pose import Film
 from condyle_models.training.request import TrainingRequest
 from condyle_models.training.trainer import Schedule, Task, fit, predict
 
-_DRAWN_SCENES = 2000
+_DRAWN_SCENES = 3000
 _BATCH = 16
 # Each round's steps, and the share of the real films whose outlines it trusts.
-_ROUNDS = ((2000, 0.0), (1600, 0.85), (1800, 0.96))
+_ROUNDS = ((3500, 0.0), (3000, 0.85), (4500, 0.96))
 
 
 def train_finder(

@@ -19,7 +19,7 @@ from condyle_models.implant.simulation import Placement, draw_implant
 from condyle_models.training.request import TrainingRequest
 from condyle_models.training.trainer import Schedule, Task, fit
 
-_STEPS, _BATCH, _BACKDROPS = 4500, 16, 1000
+_STEPS, _BATCH, _BACKDROPS = 14000, 16, 2000
 _FILM_PX = 160
 _PLACEMENT = Placement(neck_px=(74, 46), px_per_mm=1.3, turn_deg=0, mirrored=False)
 

@@ -40,6 +40,9 @@ class References:
 
 
 def unit_shape(descriptions: NDArray[np.float32]) -> NDArray[np.float32]:
-    """One shape from the describer's outputs for the views of a film."""
-    mean = descriptions.mean(axis=0)
-    return np.asarray(mean / max(np.linalg.norm(mean), 1e-6), np.float32)
+    """One shape from the describer's outputs for the views of a film.
+
+    The root keeps a few strong features from drowning the faint ones that tell a new design.
+    """
+    shape = np.sqrt(descriptions.mean(axis=0))
+    return np.asarray(shape / max(np.linalg.norm(shape), 1e-6), np.float32)

@@ -42,8 +42,13 @@ def write_page(request: TrainingRequest, page: Path) -> None:
         f"![Confusion matrix and reliability of the held-out scores]({page.stem}.png)",
         "## Beside the papers",
         "Random folds can put one patient on both sides, as the papers' folds may. The networks "
-        "are compared on one grouped split, whose test fold the finder never saw.",
+        "are compared on one grouped split, whose test fold the finder never saw. Their "
+        "schedules are what two cores allow, far short of the papers' own: IMFC-Net's authors "
+        "report 89.09% on random folds.",
         _table([_random_folds(experiment), *_architectures(experiment)]),
+        "## Routing",
+        "These films went straight to the pipeline. [The router's page](router.md#figures) says "
+        "how many it misses, and how many other films it sends here.",
     ]
     page.write_text("\n\n".join(sections) + "\n", encoding="utf-8")
 

@@ -17,12 +17,12 @@ from condyle_models.implant.prosthesis import Design, Points, project, silhouett
 _ANATOMY_PX = 384
 
 COMMON_DESIGN = Design(
-    inclination_rad=0.785, head_mm=24, dome_rad=1.35, eccentricity_mm=0, gap_mm=1.5, collar_mm=17,
-    body_mm=14, body_depth_mm=2, flare_mm=20, offset_mm=6, shaft_mm=6, taper=1, length_mm=135,
-    fin_width_mm=6, fin_length_mm=18, fin_slope=0, fin_tail_mm=4, holes=4, hole_mm=1.2,
+    inclination_rad=0.785, head_mm=24, dome_rad=1.35, eccentricity_mm=0, gap_mm=2.5, collar_mm=18,
+    body_mm=14, body_depth_mm=2, flare_mm=20, offset_mm=6, shaft_mm=5.5, taper=1, length_mm=135,
+    fin_width_mm=5, fin_length_mm=18, fin_slope=0, fin_tail_mm=4, holes=3, hole_mm=1.2,
     stagger_mm=0, medial_hole_mm=0, side_fin_mm=3,
 )  # fmt: skip
-"""A collared, flared stem with four suture holes, as on many real films."""
+"""A collared, flared stem with three suture holes, as on many real films."""
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ def draw_implant(
     fins = [silhouette((fin,), camera, film.shape, holes) for fin, holes in design.fins()]
     stem = np.maximum.reduce(fins) * np.float32(rng.uniform(0.75, 1))
     stem = np.maximum(stem, silhouette(design.stem(), camera, film.shape))
-    glenoid = silhouette(design.glenoid() if rng.random() < 0.12 else (), camera, film.shape)
+    glenoid = silhouette(design.glenoid() if rng.random() < 0.18 else (), camera, film.shape)
     if cement:
         sleeve = cv2.dilate(stem, _square(rng.uniform(4, 16) * placement.px_per_mm))
         film = np.asarray(film + (1 - film) * cv2.blur(sleeve, (3, 3)) * cement, np.float32)

@@ -17,7 +17,7 @@ NOT_FOUND = Finding(
 )
 UNFAMILIAR = "the implant is unlike the known films: it may be of another maker, or poorly shown"
 # Gives the distances about half the spread of the logits.
-_NEARNESS_WEIGHT = 6
+_NEARNESS_WEIGHT = 8.5
 
 
 @dataclass(frozen=True)

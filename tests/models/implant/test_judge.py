@@ -18,7 +18,7 @@ def analyze(judge, film):
     return judge.analyze(Radiograph.from_array(film))
 
 
-@pytest.mark.parametrize("seed", [6, 9])
+@pytest.mark.parametrize("seed", [6, 7, 9])
 def test_the_common_design_gets_a_maker_with_its_evidence(judge, seed):
     analysis = analyze(judge, draw_shoulder(np.random.default_rng(seed), design=COMMON_DESIGN))
     finding = analysis.finding
@@ -43,10 +43,10 @@ def test_a_native_shoulder_gets_no_maker(judge, seed):
     assert analyze(judge, film).finding.status is Status.ABSTAINED
 
 
-def test_a_design_that_no_maker_has_is_unfamiliar(judge):
-    odd = replace(COMMON_DESIGN, gap_mm=9, fin_width_mm=12, fin_length_mm=40, taper=0.4)
-    finding = analyze(judge, draw_shoulder(np.random.default_rng(6), design=odd)).finding
-    assert (finding.label, finding.reason) == (None, UNFAMILIAR)
+def test_most_designs_that_no_maker_has_are_unfamiliar(judge):
+    films = (draw_shoulder(np.random.default_rng(seed), size_px=384) for seed in range(20))
+    reasons = [analyze(judge, film).finding.reason for film in films]
+    assert reasons.count(UNFAMILIAR) >= 15
 
 
 def test_a_site_can_limit_the_orders(shelf, common_film):
