@@ -1,6 +1,7 @@
 """The two systems, started as a hospital would run them, and the PACS that both report to."""
 
 import json
+import multiprocessing
 import socket
 import sys
 import threading
@@ -11,10 +12,13 @@ from dataclasses import dataclass
 import httpx
 import psutil
 
+from condyle.cli.showcase import free_port
 from condyle.modality.pacs import SmallPacs
+from condyle.receive.listener import Listener
 from tests.support.orthanc import Orthanc
 from tests.support.servers import Postgres, Redis
 from tests.support.service import ScaledService, Service
+from tests.support.sites import open_site
 
 PLUGIN = "/usr/share/orthanc/plugins/libOrthancPython.so"
 
@@ -120,6 +124,23 @@ def rival(folder, pacs):
 
             threading.Thread(target=follow, daemon=True).start()
             yield Contender(orthanc.port, [orthanc.pid], alerts, orthanc.http)
+
+
+@contextmanager
+def bare_listener(folder):
+    """Its port. It has a process of its own, as Orthanc has."""
+    context, port = multiprocessing.get_context("spawn"), free_port()
+    ready = context.Event()
+    (process := context.Process(target=_listen, args=(folder, port, ready), daemon=True)).start()
+    ready.wait(60)
+    yield port
+    process.kill()
+
+
+def _listen(folder, port, ready):
+    with Listener(open_site(folder, dicom={"port": port})):
+        ready.set()
+        threading.Event().wait()
 
 
 def plain_orthanc(folder, **more):

@@ -9,13 +9,10 @@ from functools import partial
 import numpy as np
 from pydicom import uid
 
-from benchmarks.race.contenders import plain_orthanc
+from benchmarks.race.contenders import bare_listener, plain_orthanc
 from benchmarks.race.modality import send
 from benchmarks.race.studies import discard, write
-from condyle.cli.showcase import free_port
-from condyle.receive.listener import Listener
 from tests.support.programs import condyle
-from tests.support.sites import open_site
 
 MIX = ("knee", "knee", "implant", "knee", "acl", "knee", "implant", "knee")
 _REST_S = 0.25
@@ -125,9 +122,7 @@ def memory(contenders, pacs, folder, rounds):
 
 def receiving(contenders, pacs, folder, rounds):
     """Condyle's listener with no worker behind it, against Orthanc with no plug-in."""
-    port = free_port()
-    site = open_site(folder / "listener", dicom={"port": port})
-    with Listener(site), plain_orthanc(folder / "plain") as orthanc:
+    with bare_listener(folder / "listener") as port, plain_orthanc(folder / "plain") as orthanc:
 
         def ms_an_image(port, kind):
             studies = [write(kind, folder) for _ in range(4)]
@@ -137,9 +132,7 @@ def receiving(contenders, pacs, folder, rounds):
             return 1000 * (end - start) / len(files)
 
         for kind, name in (("knee", "a radiograph"), ("acl", "an MR slice")):
-            turns = [
-                [ms_an_image(to, kind) for to in (port, orthanc.port)] for _ in range(rounds // 3)
-            ]
+            turns = [[ms_an_image(to, kind) for to in (port, orthanc.port)] for _ in range(rounds)]
             yield Row(f"Durable receiving of {name}", "ms", *np.median(turns, 0))
 
 

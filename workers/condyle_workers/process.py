@@ -1,5 +1,6 @@
 """A child process with warm models. A decoder that crashes or hangs takes only it down."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -25,6 +26,8 @@ from condyle_workers.outcome import Outcome
 _LOAD_TIMEOUT_S = 300
 _RELOAD_PAUSE_S = 15
 _MR_NICENESS = 10
+# glibc would hand each film's buffers back to the kernel, and fault them in again for the next.
+_KEEP_BUFFERS = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(64 << 20)}
 
 
 class WorkerProcess:
@@ -83,6 +86,7 @@ class WorkerProcess:
         ours, theirs = context.Pipe()
         arguments = (self._site.settings, self.queue, log.get_effective_level(), theirs)
         child = context.Process(target=_work, args=arguments, daemon=True)
+        os.environ.update(_KEEP_BUFFERS)
         child.start()
         theirs.close()
         self._child = child, ours
@@ -139,6 +143,8 @@ def _work(settings: Settings, queue: Queue, log_level: int, pipe: Connection) ->
     """The child: it answers None once warm, then an outcome for each job id it is sent."""
     for stop in (signal.SIGINT, signal.SIGTERM):  # The parent ends it, between jobs.
         signal.signal(stop, signal.SIG_IGN)
+    if queue is Queue.MR:  # Nobody waits at a scanner for it, as a patient does for a radiograph.
+        os.nice(_MR_NICENESS)  # On Linux it binds only this thread and those that it starts later.
     configure_logs(log_level)
     try:
         from condyle_workers.job import run_job
@@ -149,8 +155,7 @@ def _work(settings: Settings, queue: Queue, log_level: int, pipe: Connection) ->
     except CondyleError as error:
         pipe.send(str(error))
         return
-    if queue is Queue.MR:  # Nobody waits at a scanner for it, as a patient does for a radiograph.
-        os.nice(_MR_NICENESS)
+    gc.freeze()  # Or a collection over every imported module would now and then hold up a job.
     # The parent has gone, or a promoted model does not load: the next child will say why.
     with suppress(EOFError, ConnectionError, CondyleError):
         pipe.send(None)

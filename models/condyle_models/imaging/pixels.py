@@ -1,5 +1,6 @@
 """Stored pixel values from a DICOM dataset, in each transfer syntax that Condyle accepts."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -88,11 +89,12 @@ def _decode(dataset: Dataset, index: int, colour: bool) -> NDArray[Any]:
         frame = decoder(encoded, layout)
         # A JFIF file is YCbCr, whatever the header that was put around it says.
         luminance_first |= syntax == uid.JPEGBaseline8Bit and encoded[6:10] == b"JFIF"
+    elif samples == 1 and syntax.is_little_endian and allocated % 8 == 0:
+        # Every frame must be there. pydicom's own checks would cost most of a slice's time.
+        shape, stored = (frames, layout.rows, layout.columns), f"<u{layout.sample_bytes}"
+        frame = np.frombuffer(dataset.PixelData, stored, math.prod(shape)).reshape(shape)[index]
     else:
-        view = samples == 1 and syntax.is_little_endian  # pydicom warns where it cannot give one.
-        frame = pixel_array(
-            dataset, index=index, raw=True, view_only=view, correct_unused_bits=False
-        )
+        frame = pixel_array(dataset, index=index, raw=True, correct_unused_bits=False)
         frame = frame.astype(frame.dtype.newbyteorder("="), copy=False)
     if frame.shape != (layout.rows, layout.columns, samples)[: 2 + (samples > 1)]:
         raise UnreadableImageError("the decoded image is not the size its header gives")
@@ -123,7 +125,7 @@ def _stored_bits(frame: NDArray[Any], dataset: Dataset) -> NDArray[Any]:
     top = dataset.get("HighBit")
     shifted = not syntax.is_compressed and top in range(bits, width)  # Retired, but in archives.
     if kind == "u" and not shifted:
-        return np.asarray(frame & ((1 << bits) - 1))
+        return np.asarray(frame & ((1 << bits) - 1)) if frame.max() >> bits else frame
     aligned: NDArray[Any] = frame << (width - (top + 1 if shifted else bits))
     aligned >>= width - bits
     return aligned

@@ -39,8 +39,8 @@ class Network:
     def __init__(self, model: bytes, compute: Compute) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = compute.threads or min(usable_cpus(), 4)
-        # Idle threads that spin would take the cores from the listener and the other networks.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Threads that spin on between runs would take the cores from the listener and other work.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
         options.log_severity_level = 3
         self._session = onnxruntime.InferenceSession(model, options, [_CPU])
         (self._input,) = self._session.get_inputs()

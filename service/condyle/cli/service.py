@@ -1,7 +1,9 @@
 """The whole service, put together."""
 
 import fcntl
+import gc
 import signal
+import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -53,6 +55,9 @@ def running(site: Site) -> Iterator[None]:
         parts.enter_context(Listener(site))
         app = create_app(site, partial(problems, workers))
         parts.enter_context(http_server(app, settings.http))
+        # Or each read of a radiograph would wait 5 ms behind a thread that is building a report.
+        sys.setswitchinterval(0.0005)
+        gc.freeze()  # Spares an alert the collections over all that was imported.
         dicom = f"{settings.dicom.ae_title}@{settings.dicom.host}:{settings.dicom.port}"
         log.info("started", dicom=dicom, http=settings.http.url, test_mode=settings.test_mode)
         yield

@@ -1,11 +1,11 @@
 """Serving C-ECHO and C-STORE on an accepted association (PS3.7 9.1)."""
 
+import struct
 from collections import Counter, deque
 from contextlib import suppress
 from itertools import chain
 
-from pydicom import Dataset, FileMetaDataset, uid
-from pynetdicom.dsutils import encode_file_meta
+from pydicom import Dataset, uid
 from pynetdicom.pdu import A_RELEASE_RP
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -21,6 +21,8 @@ from condyle_models.imaging.kinds import KINDS
 
 _C_STORE, _C_ECHO, _RESPONSE = 0x0001, 0x0030, 0x8000
 _NO_DATA_SET = 0x0101
+_LONGEST_UID = 64
+_META_VERSION = struct.pack("<HH2sxxL2B", 2, 1, b"OB", 2, 0, 1)
 
 
 class Association:
@@ -79,13 +81,17 @@ class Association:
 
 
 def _file_header(request: Dataset, syntax: uid.UID) -> bytes:
-    """What makes a data set a file (PS3.10 7.1). The data set itself is stored as it came."""
+    """What makes a data set a file (PS3.10 7.1). The data set itself is stored as it came.
+
+    It is packed here because pydicom would spend a tenth of an MR slice's time on it.
+    """
     instance_uid = request.get("AffectedSOPInstanceUID")
     if not isinstance(instance_uid, str) or not instance_uid:
         raise ObjectRefusedError(StoreStatus.INVALID_INSTANCE, "AffectedSOPInstanceUID is empty")
-    meta = FileMetaDataset()
-    meta.MediaStorageSOPClassUID = request.AffectedSOPClassUID
-    meta.MediaStorageSOPInstanceUID = uid.UID(instance_uid)
-    meta.TransferSyntaxUID = syntax
-    meta.ImplementationClassUID = IMPLEMENTATION_UID
-    return bytes(128) + b"DICM" + encode_file_meta(meta)
+    uids = {2: request.AffectedSOPClassUID, 3: instance_uid, 0x10: syntax, 0x12: IMPLEMENTATION_UID}
+    meta = _META_VERSION
+    for element, value in uids.items():
+        encoded = value[:_LONGEST_UID].encode("ascii", "replace")
+        encoded += bytes(len(encoded) % 2)
+        meta += struct.pack("<HH2sH", 2, element, b"UI", len(encoded)) + encoded
+    return bytes(128) + b"DICM" + struct.pack("<HH2sHL", 2, 0, b"UL", 4, len(meta)) + meta

@@ -3,9 +3,9 @@
 import filecmp
 import time
 from collections.abc import Iterable
+from concurrent.futures import Future
 from dataclasses import dataclass
 from enum import StrEnum
-from pathlib import Path
 
 from sqlalchemy import bindparam, select
 from sqlalchemy.exc import SQLAlchemyError
@@ -24,6 +24,7 @@ ANOTHER_PATIENT = "it names another patient than the rest of its study"
 UID_REUSED = "its SOP Instance UID came before, with another patient or study"
 OTHER_CONTENT = "its SOP Instance UID came before, with other pixels"
 
+_SYNC_EVERY_BYTES = 4 << 20
 _STUDY = select(Study).filter_by(uid=bindparam("uid"))
 _NAMESAKES = select(Instance).filter_by(sop_uid=bindparam("uid"))
 
@@ -91,7 +92,8 @@ def _store(
             raise ObjectRefusedError(StoreStatus.OUT_OF_RESOURCES, "the disk is nearly full")
         name = site.images.new_name(site.now())
         path = site.images.path(name)
-        size = _write(path, chunks, site.settings.limits.object_mb)
+        size = _write(site, name, chunks)
+        durable = site.images.make_durable(name)  # The disk works while the rows are made.
         arrival = read_arrival(path, site.settings, site.now())
         if arrival is None:
             return Receipt(Outcome.IGNORED)
@@ -101,9 +103,11 @@ def _store(
         instance.file, instance.size_bytes, instance.sender = name, size, sender
         if fetched:
             instance.origin = Origin.FETCHED
-        site.images.make_durable(name)
+        if size > _SYNC_EVERY_BYTES:  # Other writers must not wait for a large object's sync.
+            durable.result()
         with site.database.write() as session:
             receipt = _admit(site, session, arrival)
+            durable.result()
             # From here the file stays: a commit that reports an error may still have happened.
             keep = receipt.instance is not None
     except (OSError, SQLAlchemyError) as error:
@@ -117,14 +121,20 @@ def _store(
     return receipt
 
 
-def _write(path: Path, chunks: Iterable[bytes | memoryview], limit_mb: int) -> int:
-    size = 0
-    with path.open("xb") as file:
+def _write(site: Site, name: str, chunks: Iterable[bytes | memoryview]) -> int:
+    """A large object goes to the disk as it comes, which leaves little for the last sync."""
+    size, limit_mb = 0, site.settings.limits.object_mb
+    syncs: list[Future[None]] = []
+    with site.images.path(name).open("xb") as file:
         for chunk in chunks:
             size += len(chunk)
             if size > limit_mb << 20:
                 raise ObjectRefusedError(StoreStatus.PAST_LIMIT, f"larger than {limit_mb} MB")
             file.write(chunk)
+            if size // _SYNC_EVERY_BYTES > len(syncs) and all(one.done() for one in syncs[-1:]):
+                syncs.append(site.images.make_durable(name))
+    for sync in syncs:  # Linux reports a failed write to one sync only.
+        sync.result()
     return size
 
 

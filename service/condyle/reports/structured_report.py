@@ -31,6 +31,9 @@ def structured_report(report: Report) -> Dataset:
     if earlier:
         uids = (uid.Comprehensive3DSRStorage, earlier.uid("sr series"), earlier.uid("sr"))
         predecessors = [stand_in(report, *uids)]
+    # highdicom would spend most of the report's time on copying and searching the tree.
+    (root,) = content
+    tree, root.ContentSequence = root.ContentSequence, root.ContentSequence[:1]
     document = sr.Comprehensive3DSR(
         evidence=[source_stand_in(report, source) for source in report.result.sources],
         content=content,
@@ -38,6 +41,7 @@ def structured_report(report: Report) -> Dataset:
         previous_versions=predecessors,
         **new_series(report, "sr"),
     )
+    document.ContentSequence = tree
     scheme = Dataset()
     scheme.CodingSchemeDesignator = observations.PRIVATE_SCHEME
     scheme.CodingSchemeName = "Condyle private codes"

@@ -3,14 +3,18 @@
 import os
 import shutil
 from collections.abc import Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import date, datetime
 from pathlib import Path
 from uuid import uuid4
+
+_MOST_SYNCS = 64
 
 
 class ImageFolder:
     def __init__(self, root: Path) -> None:
         self.root = root
+        self._syncing = ThreadPoolExecutor(_MOST_SYNCS, "sync")
         root.mkdir(mode=0o700, exist_ok=True)
 
     def new_name(self, now: datetime) -> str:
@@ -25,10 +29,10 @@ class ImageFolder:
             raise FileNotFoundError("the image has been removed")
         return self.root / name
 
-    def make_durable(self, name: str) -> None:
-        """Return once the file, and its entry in its folder, would survive a power cut."""
-        _sync(self.path(name))
-        _sync(self.path(name).parent)
+    def make_durable(self, name: str) -> Future[None]:
+        """Done once the file, and its entry in its folder, would survive a power cut."""
+        path = self.path(name)
+        return self._syncing.submit(_sync, path, path.parent)
 
     def remove(self, names: Iterable[str | None]) -> None:
         for name in filter(None, names):
@@ -48,9 +52,10 @@ class ImageFolder:
         return shutil.disk_usage(self.root).free
 
 
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+def _sync(*paths: Path) -> None:
+    for path in paths:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

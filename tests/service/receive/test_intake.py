@@ -1,3 +1,5 @@
+import errno
+import os
 from datetime import timedelta
 
 import pytest
@@ -6,6 +8,7 @@ from pydicom import uid
 from condyle.modality.exposure import Examination, new_uid
 from condyle.receive import scheduling
 from condyle.receive.intake import ANOTHER_PATIENT, OTHER_CONTENT, UID_REUSED, Outcome
+from condyle.receive.status import ObjectRefusedError
 from condyle.store import jobs
 from condyle.store.tables import Instance, Job, JobKind, Origin, Queue, Study, StudyState
 from tests.support.sites import encode, receive, rows, small_film
@@ -90,3 +93,20 @@ def test_a_release_shortens_the_wait_unless_more_slices_are_promised(site, state
     (before,) = rows(site, Job)
     scheduling.hasten(site, [last.id])
     assert (rows(site, Job)[0].due_at < before.due_at) == hastened
+
+
+@pytest.mark.parametrize("padding_bytes", [0, 9 << 20])
+def test_an_object_whose_sync_fails_is_refused_and_leaves_nothing(site, monkeypatch, padding_bytes):
+    receive(site, small_film())
+    failures = [OSError(errno.EIO, "reported once")]
+
+    def sync(_):
+        if failures:
+            raise failures.pop()
+
+    monkeypatch.setattr(os, "fsync", sync)
+    film = small_film()
+    film.PixelData += bytes(padding_bytes)
+    with pytest.raises(ObjectRefusedError, match="disk cannot be written"):
+        receive(site, film)
+    assert len(rows(site, Instance)) == len(list(site.images.root.rglob("*.dcm"))) == 1
