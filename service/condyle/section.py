@@ -1,15 +1,28 @@
 """Building blocks of the settings file."""
 
 import ssl
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, WrapValidator
 
 from condyle_models.errors import CondyleError
 
-# PS3.5 6.2: up to 16 printable ASCII characters, without a backslash.
-AeTitle = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[ -\[\]-~]{1,16}$")]
+
+def _ae_rule_in_words(value: object, check: Callable[[object], str]) -> str:
+    try:
+        return check(value)
+    except ValidationError as error:
+        raise ValueError("an AE title is 1 to 16 ASCII characters, with no backslash") from error
+
+
+# PS3.5 6.2
+AeTitle = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, pattern=r"^[ -\[\]-~]{1,16}$"),
+    WrapValidator(_ae_rule_in_words),
+]
 Port = Annotated[int, Field(ge=1, le=65535)]
 
 

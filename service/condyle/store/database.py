@@ -4,9 +4,11 @@ On both there is one writer at a time. That makes every check-then-write safe, a
 appear in the order of their commits, which the event stream relies on.
 """
 
+import fcntl
+import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -57,8 +59,10 @@ class Database:
         )
         if self.is_sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
-        # Threads queue here, where the turn passes at once; SQLite would have them sleep and retry.
+        # Writers queue at these, where the turn passes at once. SQLite would have them sleep and
+        # retry, and a stream of MR slices would keep a room's result waiting.
         self._turn = threading.Lock()
+        self._folder = Path(url.database or "").parent if self.is_sqlite else None
 
     def read(self) -> Session:
         """A session to use in a `with` block. What it has loaded stays readable afterwards."""
@@ -67,7 +71,8 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Session]:
         """A transaction that is on the disk when the block ends."""
-        with self._turn, self.read() as session, session.begin():
+        among_processes = _locked(self._folder) if self._folder else nullcontext()
+        with self._turn, self.read() as session, among_processes, session.begin():
             session.connection().exec_driver_sql(self._begin_writing)
             yield session
 
@@ -104,8 +109,20 @@ class Database:
                 command.upgrade(alembic, "head")
         except DBAPIError as error:
             raise CondyleError(f"cannot open the database: {error.orig}") from error
+        except OSError as error:
+            raise CondyleError(f"cannot open the database: {error.strerror}") from error
         except util.CommandError as error:
             raise CondyleError(f"the database is from a later Condyle: {error}") from error
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _configure_sqlite(connection: Any, _: object) -> None:
