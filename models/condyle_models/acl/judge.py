@@ -1,7 +1,6 @@
 """An MR study in, one analysis a series out."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -78,15 +77,8 @@ class Judge:
         return Analysis(finding, picture, picture)
 
     def _analyze(self, candidate: Candidate, *, operated: bool) -> Analysis:
-        """The scroller's slices are decoded on another thread while the networks run."""
-        volume = Volume.from_stack(candidate.stack)
-        with ThreadPoolExecutor(1) as aside:
-            slices = aside.submit(scroller, volume)
-            analysis = self._judge(candidate, volume, operated=operated)
-        return replace(analysis, slices=slices.result()) if analysis.finding.pipeline else analysis
-
-    def _judge(self, candidate: Candidate, volume: Volume, *, operated: bool) -> Analysis:
         stack = candidate.stack
+        volume = Volume.from_stack(stack)
         sighting = self._finder.search(volume)
         if not sighting.is_knee:
             return Analysis(Finding.not_applicable(NOT_A_KNEE))
@@ -116,7 +108,7 @@ class Judge:
             reason=reason,
             model=self._model,
         )
-        return Analysis(finding, picture, ungraded, key_slice=key_slice)
+        return Analysis(finding, picture, ungraded, scroller(volume), key_slice=key_slice)
 
 
 def _passed_over(series: Series, reason: str) -> Analysis:

@@ -15,7 +15,7 @@ _PANEL_PX = 340
 _CLOSE_UP_MM = 75.0
 _BOX_MARGIN_MM = 4.0
 _GAMMA = np.rint(255 * np.linspace(0, 1, 256) ** 0.8).astype(np.uint8)
-_SCROLLER_PX = 448
+_SCROLLER_PX = 512
 _SCROLLER_BUDGET_PX = 20_000_000
 _MARK = (255, 200, 60)
 
@@ -45,7 +45,8 @@ def scroller(volume: Volume) -> Picture:
     """Every slice under one window, smaller the more of them there are."""
     side_px = min(_SCROLLER_PX, int(np.sqrt(_SCROLLER_BUDGET_PX / len(volume))))
     scale = min(1.0, side_px / max(volume.section(0).shape))
-    slices = [resample(volume.section(index), scale) for index in range(len(volume))]
+    slices = [volume.section(index) for index in range(len(volume))]
+    slices = [resample(pixels, scale) for pixels in slices] if scale < 1 else slices
     window = _window(slices)
     return np.stack([_grey(pixels, window) for pixels in slices])
 
