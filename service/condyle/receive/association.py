@@ -1,6 +1,5 @@
 """Serving C-ECHO and C-STORE on an accepted association (PS3.7 9.1)."""
 
-import struct
 from collections import Counter, deque
 from contextlib import suppress
 from itertools import chain
@@ -9,20 +8,16 @@ from pydicom import Dataset, uid
 from pynetdicom.pdu import A_RELEASE_RP
 from sqlalchemy.exc import SQLAlchemyError
 
-from condyle.receive import scheduling
+from condyle.receive import packing, scheduling
 from condyle.receive.intake import Outcome, take_in
 from condyle.receive.negotiation import Proposal
 from condyle.receive.status import ObjectRefusedError, StoreStatus
 from condyle.receive.wire import Wire, WireError
-from condyle.reports.identity import IMPLEMENTATION_UID
 from condyle.site import Site
 from condyle.store.tables import Queue
 from condyle_models.imaging.kinds import KINDS
 
-_C_STORE, _C_ECHO, _RESPONSE = 0x0001, 0x0030, 0x8000
-_NO_DATA_SET = 0x0101
-_LONGEST_UID = 64
-_META_VERSION = struct.pack("<HH2sxxL2B", 2, 1, b"OB", 2, 0, 1)
+_C_STORE, _C_ECHO = 0x0001, 0x0030
 
 
 class Association:
@@ -49,17 +44,9 @@ class Association:
             with suppress(SQLAlchemyError):  # The quiet period starts the job all the same.
                 scheduling.hasten(self._site, last)
 
-    def _answer(self, request: Dataset, syntax: uid.UID) -> Dataset:
-        response = Dataset()
-        for keyword in ("AffectedSOPClassUID", "AffectedSOPInstanceUID"):
-            if keyword in request:
-                response.add(request[keyword])
-        response.CommandField = request.CommandField | _RESPONSE
-        response.MessageIDBeingRespondedTo = request.MessageID
-        response.CommandDataSetType = _NO_DATA_SET
-        response.Status = StoreStatus.SUCCESS.value
-
-        has_data = request.get("CommandDataSetType") != _NO_DATA_SET
+    def _answer(self, request: Dataset, syntax: uid.UID) -> bytes:
+        status, comment = StoreStatus.SUCCESS, ""
+        has_data = request.get("CommandDataSetType") != packing.NO_DATA_SET
         pieces = self._wire.read_data_set() if has_data else iter(())
         try:
             if request.CommandField == _C_STORE and request.get("AffectedSOPClassUID") in [*KINDS]:
@@ -67,11 +54,11 @@ class Association:
             elif request.CommandField == _C_STORE:
                 self._site.metrics.objects.labels(Outcome.IGNORED).inc()
             elif request.CommandField != _C_ECHO:
-                response.Status = StoreStatus.UNRECOGNISED_OPERATION.value
+                status = StoreStatus.UNRECOGNISED_OPERATION
         except ObjectRefusedError as refusal:
-            response.Status, response.ErrorComment = refusal.status.value, str(refusal)
+            status, comment = refusal.status, str(refusal)
         deque(pieces, maxlen=0)  # The answer is due only when the whole message has been read.
-        return response
+        return packing.response(request, status, comment)
 
     def _store(self, chunks: "chain[bytes | memoryview]") -> None:
         instance = take_in(self._site, chunks, self._proposal.sender).instance
@@ -81,17 +68,8 @@ class Association:
 
 
 def _file_header(request: Dataset, syntax: uid.UID) -> bytes:
-    """What makes a data set a file (PS3.10 7.1). The data set itself is stored as it came.
-
-    It is packed here because pydicom would spend a tenth of an MR slice's time on it.
-    """
+    """The data set itself is stored as it came."""
     instance_uid = request.get("AffectedSOPInstanceUID")
     if not isinstance(instance_uid, str) or not instance_uid:
         raise ObjectRefusedError(StoreStatus.INVALID_INSTANCE, "AffectedSOPInstanceUID is empty")
-    uids = {2: request.AffectedSOPClassUID, 3: instance_uid, 0x10: syntax, 0x12: IMPLEMENTATION_UID}
-    meta = _META_VERSION
-    for element, value in uids.items():
-        encoded = value[:_LONGEST_UID].encode("ascii", "replace")
-        encoded += bytes(len(encoded) % 2)
-        meta += struct.pack("<HH2sH", 2, element, b"UI", len(encoded)) + encoded
-    return bytes(128) + b"DICM" + struct.pack("<HH2sHL", 2, 0, b"UL", 4, len(meta)) + meta
+    return packing.file_header(request.AffectedSOPClassUID, instance_uid, syntax)

@@ -1,6 +1,6 @@
 """DICOM's upper layer on a blocking socket (PS3.8 section 9 and annex E).
 
-pynetdicom encodes and decodes the PDUs and the commands. Its own reactor is not used here: that
+pynetdicom encodes and decodes the PDUs, and decodes commands. Its reactor is not used here: that
 polls with two threads an association, and holds each object in memory before any limit can apply.
 """
 
@@ -70,9 +70,7 @@ class Wire:
         """The data set that follows a command. Each piece is valid until the next is asked for."""
         return (piece for _, piece in self._fragments(0))
 
-    def write_command(self, context_id: int, command: Dataset) -> None:
-        body = dsutils.encode(command, True, True)
-        assert body
+    def write_command(self, context_id: int, body: bytes) -> None:
         encoded = struct.pack("<HHLL", 0, 0, 4, len(body)) + body  # Command Group Length first.
         room = max(1, (self.peer_max_pdu_bytes or MAX_PDU_BYTES) - _PDV_HEADER.size)
         for start in range(0, len(encoded), room):

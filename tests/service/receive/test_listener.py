@@ -6,7 +6,7 @@ import numpy as np
 import pydicom
 import pytest
 from pydicom import uid
-from pynetdicom import AE, build_context
+from pynetdicom import AE, build_context, dsutils
 from pynetdicom.pdu import A_ASSOCIATE_RQ
 from pynetdicom.pdu_primitives import A_ASSOCIATE
 
@@ -192,7 +192,7 @@ def test_a_transfer_that_breaks_off_leaves_nothing(listen):
     connection, _ = open_association(port)
     with connection:
         wire = Wire(connection)
-        wire.write_command(1, command)
+        wire.write_command(1, dsutils.encode(command, True, True))
         eventually(lambda: stored_files(site))
         wire.close()
     eventually(lambda: counted(site, "associations", "broken"))
