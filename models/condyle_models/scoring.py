@@ -32,7 +32,7 @@ class Judged:
 
     @property
     def top_is_right(self) -> bool:
-        return self.top == self.case.label or bool(self._agree(self.top, self.case.label))
+        return self.is_a(self.top)
 
     @property
     def answer_is_right(self) -> bool | None:

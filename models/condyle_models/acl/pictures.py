@@ -45,8 +45,7 @@ def scroller(volume: Volume) -> Picture:
     """Every slice under one window, smaller the more of them there are."""
     side_px = min(_SCROLLER_PX, int(np.sqrt(_SCROLLER_BUDGET_PX / len(volume))))
     scale = min(1.0, side_px / max(volume.section(0).shape))
-    slices = [volume.section(index) for index in range(len(volume))]
-    slices = [resample(pixels, scale) for pixels in slices] if scale < 1 else slices
+    slices = [resample(volume.section(index), scale) for index in range(len(volume))]
     window = _window(slices)
     return np.stack([_grey(pixels, window) for pixels in slices])
 

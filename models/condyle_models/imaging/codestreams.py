@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from condyle_models.errors import UnreadableImageError
-from condyle_models.runtime.cpus import usable_cpus
+from condyle_models.runtime.cpus import default_threads
 
 _END_OF_IMAGE = b"\xff\xd9"
 # ITU-T T.81 table B.1, and F7 for JPEG-LS.
@@ -74,7 +74,7 @@ def decode_jpeg_2000(encoded: bytes, layout: Layout) -> NDArray[Any]:
     layout.confirm(bottom - top, right - left, samples)
     if layout.rows * layout.columns > _MOST_TILES * tile_width * tile_height:
         raise UnreadableImageError(f"the compressed image has more than {_MOST_TILES:,} tiles")
-    return imagecodecs.jpeg2k_decode(codestream, planar=False, numthreads=min(usable_cpus(), 4))
+    return imagecodecs.jpeg2k_decode(codestream, planar=False, numthreads=default_threads())
 
 
 def decode_rle(encoded: bytes, layout: Layout) -> NDArray[Any]:

@@ -7,6 +7,7 @@ from condyle_models.implant.verdict import Calibration
 from condyle_models.runtime.network import softmax
 from condyle_models.training.statistics import fit_temperature
 
+GATE_RIGHT, GATE_ANSWERED = 0.96, 0.30
 # Each aim lies above what is promised (96% right, 95% listed), to leave room for other films.
 _RIGHT, _LISTED = 0.985, 0.97
 # Giving up this share of the known makers' films turns away most films of an unknown maker.

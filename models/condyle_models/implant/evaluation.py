@@ -10,6 +10,7 @@ from sklearn.metrics import f1_score
 from condyle_models.finding import Finding
 from condyle_models.imaging.radiograph import Radiograph
 from condyle_models.implant.alterations import ALTERATIONS
+from condyle_models.implant.calibration import GATE_ANSWERED, GATE_RIGHT
 from condyle_models.implant.experiment import Experiment, HeldOut
 from condyle_models.implant.references import References
 from condyle_models.implant.statement import MAKERS
@@ -63,8 +64,8 @@ class Evaluation:
             "interval": bootstrap(macro_f1, list(self._groups)),
         }
         figures = [
-            self.share("answers that are right", right[answered], answered, at_least=0.96),
-            self.share("films answered", answered, at_least=0.30),
+            self.share("answers that are right", right[answered], answered, at_least=GATE_RIGHT),
+            self.share("films answered", answered, at_least=GATE_ANSWERED),
             accuracy,
             accuracy.model_copy(update={"name": "macro F1", **f1}),
             self.share(

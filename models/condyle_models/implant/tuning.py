@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from condyle_models.implant.augmentation import training_view
-from condyle_models.implant.calibration import calibrate
+from condyle_models.implant.calibration import GATE_ANSWERED, GATE_RIGHT, calibrate
 from condyle_models.implant.corpus import read_film
 from condyle_models.implant.crops import WHOLE_FILM_PX, classifier_views, locate
 from condyle_models.implant.judge import CLASSIFIER_FILE, FINDER_FILE, REFERENCES_FILE, Judge
@@ -82,8 +82,13 @@ def gate(judged: Sequence[Judged], labels: Sequence[str], data: Data) -> list[Fi
         *(
             share_of_groups(name, hits, [one.case.group for one in cases], data, at_least=bound)
             for name, cases, hits, bound in (
-                ("answers that are right", answered, right, 0.96),
-                ("films answered", judged, [bool(one.finding.label) for one in judged], 0.30),
+                ("answers that are right", answered, right, GATE_RIGHT),
+                (
+                    "films answered",
+                    judged,
+                    [bool(one.finding.label) for one in judged],
+                    GATE_ANSWERED,
+                ),
             )
         ),
     ]

@@ -49,7 +49,7 @@ class _Limits:
         self._films: dict[int, tuple[float, bool]] = {}
         for index, case in enumerate(course.cases):
             measured = judge(analyzer, course.name, case).finding.measurements
-            if measured and case.label in LABELS:
+            if measured and _decided(case):
                 worst_mm = max(measured[axis.offset] for axis in AXES)
                 self._films[index] = worst_mm, case.label == "reject"
 

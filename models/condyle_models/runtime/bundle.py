@@ -52,6 +52,11 @@ class Bundle:
             raise CondyleError(f"the model file {path} does not match the checksum on its card")
         return content
 
+    def copy_files(self, folder: Path) -> None:
+        """All but the card, each checked as it is read."""
+        for file in self.card.checksums:
+            (folder / Path(file).name).write_bytes(self.read(file))
+
     def network(self, name: str) -> Network:
         from condyle_models.runtime.network import Compute, Network
 

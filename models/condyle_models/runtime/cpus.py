@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 
@@ -11,6 +12,12 @@ def usable_cpus(root: Path = Path("/")) -> int:
     """The least of its affinity and the quotas of its control groups, rounded up."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min([allowed or 1, *map(math.ceil, _quotas(root))])
+
+
+@cache
+def default_threads() -> int:
+    """For one network or decoder. Worked out once, since it reads several files."""
+    return min(usable_cpus(), 4)
 
 
 def _quotas(root: Path) -> Iterator[float]:

@@ -11,7 +11,7 @@ import onnxruntime
 from numpy.typing import NDArray
 
 from condyle_models.errors import CondyleError
-from condyle_models.runtime.cpus import usable_cpus
+from condyle_models.runtime.cpus import default_threads, usable_cpus
 
 __all__ = ["Compute", "Network", "softmax", "usable_cpus"]
 
@@ -38,7 +38,7 @@ class Network:
 
     def __init__(self, model: bytes, compute: Compute) -> None:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = compute.threads or min(usable_cpus(), 4)
+        options.intra_op_num_threads = compute.threads or default_threads()
         # Threads that spin on between runs would take the cores from the listener and other work.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         options.log_severity_level = 3

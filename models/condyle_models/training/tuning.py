@@ -102,8 +102,7 @@ def _teach(course: Course, tutor: Tutor, among: Sequence[int], folder: Path) -> 
     start = course.start
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    for file in start.card.checksums:
-        (folder / Path(file).name).write_bytes(start.read(file))
+    start.copy_files(folder)
     calibration = {**start.card.calibration, **tutor.teach(among, folder)}
     changes = {"version": course.request.version, "labels": tutor.labels}
     card = start.card.model_copy(update={**changes, "calibration": calibration})

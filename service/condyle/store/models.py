@@ -79,8 +79,7 @@ class ModelFolder:
         partial = self.root / ".partial"
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir(parents=True)
-        for file in bundle.card.checksums:
-            (partial / Path(file).name).write_bytes(bundle.read(file))
+        bundle.copy_files(partial)
         shutil.copy(bundle.folder / CARD_FILE, partial)
         target.parent.mkdir(exist_ok=True)
         partial.rename(target)
