@@ -106,7 +106,7 @@ def test_a_screen_shows_a_lost_connection_catches_up_and_lets_a_verdict_lapse(op
 def test_a_radiologist_scrolls_a_series_and_corrects_its_grade(open_page, service):
     page, study = open_page("radiologist"), Examination("SIMULATED^Ligament")
     service.send(*simulated_mr(study), room="MR1")
-    with page.expect_navigation():  # Until the page has loaded, its search form lacks its script.
+    with page.expect_navigation():
         page.get_by_role("link", name="Show new results").click()
     page.get_by_role("searchbox").fill("simulated lig")
     with page.expect_navigation():

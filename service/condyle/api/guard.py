@@ -1,11 +1,14 @@
 """What holds for every request and response, whatever its route."""
 
+import re
+
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 _MOST_BODY_BYTES = 64 << 10
+_BLANK_FIELD = re.compile(rb"(?:^|&)\w+=\+*(?=&|$)")
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; font-src 'self'; "
@@ -37,6 +40,8 @@ class Guard:
                 headers["Cache-Control"] = "no-cache" if is_static else "no-store"
             await send(message)
 
+        if scope["method"] == "GET":  # A form sends even the filters that were left blank.
+            scope["query_string"] = _BLANK_FIELD.sub(b"", scope["query_string"])
         app = self._app if scope["path"].startswith(self._uploads) else self._limited
         # This also covers signing in, where there is no CSRF token yet.
         foreign = Headers(scope=scope).get("Sec-Fetch-Site") in ("cross-site", "same-site")

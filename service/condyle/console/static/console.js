@@ -35,9 +35,6 @@ document.addEventListener("submit", (event) => {
 
 for (const form of document.querySelectorAll("form[data-filter]")) {
   form.addEventListener("change", ({ target }) => target.matches("select") && form.requestSubmit());
-  form.addEventListener("formdata", ({ formData }) => {
-    for (const [name, value] of [...formData]) if (!value.trim()) formData.delete(name);
-  });
 }
 
 for (const time of document.querySelectorAll("time[datetime]")) {
