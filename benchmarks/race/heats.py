@@ -11,7 +11,7 @@ from pydicom import uid
 
 from benchmarks.race.contenders import bare_listener, plain_orthanc
 from benchmarks.race.modality import send
-from benchmarks.race.studies import discard, write
+from benchmarks.race.studies import discard, touch_memory, write
 from tests.support.programs import condyle
 
 MIX = ("knee", "knee", "implant", "knee", "acl", "knee", "implant", "knee")
@@ -38,6 +38,7 @@ class Row:
 def one_study(contender, pacs, kind, folder, **form):
     """Milliseconds from the start to the alert and to the SR, and from the end to the alert."""
     study = write(kind, folder, **form)
+    touch_memory(folder)
     time.sleep(_REST_S)
     start, end = send(contender.port, study.files, form.get("syntax"))
     alert, report = contender.alerts.wait(study.uid), pacs.reports.wait(study.uid)
@@ -74,6 +75,7 @@ def compressed(contenders, pacs, folder, rounds):
 def throughput(contenders, pacs, folder, rounds):
     def a_minute(contender):
         studies = [write(kind, folder) for kind in MIX * max(1, rounds // 5)]
+        touch_memory(folder, 32 * len(studies))
         start = time.perf_counter()
         with ThreadPoolExecutor(2) as rooms:
             list(rooms.map(lambda study: send(contender.port, study.files), studies))
@@ -106,6 +108,7 @@ def flood(contenders, pacs, folder, rounds):
             pouring = scanner.submit(pour)
             for knee in knees:
                 time.sleep(_REST_S)
+                touch_memory(folder)
                 start, _ = send(contender.port, knee.files)
                 times.append(1000 * (contender.alerts.wait(knee.uid) - start))
             stopped.set()
@@ -127,6 +130,7 @@ def receiving(contenders, pacs, folder, rounds):
         def ms_an_image(port, kind):
             studies = [write(kind, folder) for _ in range(4)]
             files = [file for study in studies for file in study.files]
+            touch_memory(folder, 200)
             start, end = send(port, files)
             discard(*studies)
             return 1000 * (end - start) / len(files)

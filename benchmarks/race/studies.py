@@ -1,6 +1,7 @@
 """Simulated studies at hospital size, each written afresh with new UIDs."""
 
 import os
+import tempfile
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache, partial
@@ -40,6 +41,12 @@ def write(kind, folder, rows=3000, syntax=None):
         with file.open("rb") as written:
             os.fsync(written.fileno())
     return Study(examination.study_uid, files)
+
+
+def touch_memory(folder, megabytes=96):
+    """A hypervisor takes back its guest's free memory, and whoever next uses it waits 3 ms a MB."""
+    with tempfile.TemporaryFile(dir=folder) as file:
+        file.writelines([bytes(1 << 20)] * megabytes)
 
 
 def discard(*studies):
