@@ -1,10 +1,13 @@
 """Routes an image to its pipeline, and withholds whatever a model in shadow mode says."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from threading import Lock
 from typing import cast
+
+import numpy as np
+from numpy.typing import NDArray
 
 from condyle_models.errors import UnreadableImageError
 from condyle_models.finding import Finding, Status
@@ -54,7 +57,7 @@ class Analyzer:
         analysis = replace(analysis, side=film.side, sources=(path,), traits=Traits.of(film.pixels))
         analysis = self._release(analysis)
         if analysis.picture is None and analysis.finding.pipeline:
-            return replace(analysis, picture=film.picture())
+            return replace(analysis, picture=film.picture)
         return analysis
 
     def route_only(self, path: Path) -> Finding:
@@ -68,10 +71,13 @@ class Analyzer:
     def analyze_study(self, files: Sequence[Path]) -> list[Analysis]:
         """Judge the MR files of one study."""
         return [
-            self._release(_with_traits(analysis))
+            self._release(analysis)
             for name in self._pipelines("mr")
             for analysis in cast(StudyJudge, self._judge(name)).analyze(files)
         ]
+
+    def slices(self, pipeline: str, sources: Sequence[Path]) -> Iterator[NDArray[np.uint8]]:
+        return cast(StudyJudge, self._judge(pipeline)).slices(sources)
 
     def analyze_photographs(self, files: Sequence[Path], *, named: bool = False) -> list[Analysis]:
         """Judge the photographs of one study."""
@@ -112,9 +118,3 @@ class Analyzer:
         with self._loading:
             self._router = self._router or Router(self._shelf["router"])
             return self._router
-
-
-def _with_traits(series: Analysis) -> Analysis:
-    if series.slices is None:
-        return series
-    return replace(series, traits=Traits.of(series.slices[len(series.slices) // 2] / 255))

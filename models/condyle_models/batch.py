@@ -8,7 +8,7 @@ from pathlib import Path
 from condyle_models.analyzer import Analyzer
 from condyle_models.errors import UnreadableImageError
 from condyle_models.finding import Finding, Status
-from condyle_models.imaging.files import is_picture, is_stored_grey, read_dicom
+from condyle_models.imaging.files import is_picture, is_stored_grey, read_outline
 from condyle_models.imaging.header import text
 from condyle_models.imaging.kinds import Kind, kind_of
 from condyle_models.pipeline import Analysis
@@ -49,7 +49,7 @@ def analyze_files(
 
     def image_or_study(path: Path) -> Analysis | _Study:
         try:
-            header = None if is_picture(path) else read_dicom(path, header_only=True)
+            header = None if is_picture(path) else read_outline(path)
         except UnreadableImageError as error:
             return Analysis(Finding.failed(str(error)), sources=(path,))
         except OSError as error:

@@ -6,7 +6,7 @@ Each folder exports one `PIPELINE` from its `__init__`, which stays light to imp
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from importlib import import_module
@@ -70,22 +70,22 @@ class Statement:
 
 @dataclass(frozen=True)
 class Analysis:
-    """A finding with its pictures. Pictures are 8-bit, grey or RGB, about 1,024 px at most.
+    """A finding with its pictures, which are drawn only if they are called for.
+
+    Pictures are 8-bit, grey or RGB, about 1,024 px at most.
 
     Attributes:
         picture: The image with the evidence drawn on it. Reports add the caption.
         ungraded_picture: What may be shown when the finding is withheld for want of a live model.
-        slices: A series for the slice scroller, as (slice, row, column).
         sources: The files of a series, in slice order.
         shadow: The finding that was withheld. The analyzer sets it.
-        key_slice: The index in `slices` that the scroller opens on.
+        key_slice: The index among its judge's `slices` that the viewer opens on.
         traits: What the input was like.
     """
 
     finding: Finding
-    picture: NDArray[np.uint8] | None = None
-    ungraded_picture: NDArray[np.uint8] | None = None
-    slices: NDArray[np.uint8] | None = None
+    picture: Callable[[], NDArray[np.uint8]] | None = None
+    ungraded_picture: Callable[[], NDArray[np.uint8]] | None = None
     side: Side | None = None
     sources: tuple[Path, ...] = ()
     shadow: Finding | None = None
@@ -110,6 +110,9 @@ class FilmJudge(Protocol):
 class StudyJudge(Protocol):
     def analyze(self, files: Sequence[Path]) -> list[Analysis]:
         """Judge the MR files of one study: one analysis a series, each naming its sources."""
+
+    def slices(self, sources: Sequence[Path]) -> Iterator[NDArray[np.uint8]]:
+        """The series of an analysis that has a key slice, as pictures."""
 
 
 class PhotographJudge(Protocol):

@@ -12,7 +12,7 @@ from condyle.store.audit import AuditEntry
 from condyle.store.removal import remove_study
 from condyle.store.tables import Delivery, Instance, Result, Study
 from condyle_models.errors import CondyleError, UnreadableImageError
-from condyle_models.imaging.files import read_dicom
+from condyle_models.imaging.files import read_outline
 from condyle_models.imaging.header import text
 
 
@@ -78,6 +78,6 @@ def _aside(site: Site, session: Session, patient_id: str) -> Iterator[tuple[Inst
     """With the issuer of its id. Only its own header says whose such an image is."""
     for instance in session.scalars(select(Instance).where(Instance.aside.is_not(None))):
         with suppress(FileNotFoundError, UnreadableImageError):
-            header = read_dicom(site.images.path(instance.file), header_only=True)
+            header = read_outline(site.images.path(instance.file))
             if text(header, "PatientID") == patient_id:
                 yield instance, text(header, "IssuerOfPatientID")

@@ -81,7 +81,9 @@ def _jobs(session: Session, now: datetime) -> Iterator[GaugeMetricFamily]:
 
     ages: dict[tuple[str, ...], float] = {}
     for queue, priority in product(Queue, ("live", "background")):
-        alike = jobs.runnable(queue).where(Job.background == (priority == "background"))
+        alike = jobs.RUNNABLE.where(
+            Job.queue == queue, Job.background == (priority == "background")
+        )
         ages[queue, priority] = _age_s(
             session.scalar(alike.with_only_columns(func.min(Job.due_at))), now
         )

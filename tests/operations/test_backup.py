@@ -59,7 +59,7 @@ def test_a_backup_taken_under_load_restores_whole(new_site, tmp_path):
 
 def test_a_backup_moves_a_site_from_sqlite_to_either_database(new_site, tmp_path):
     site, restored = open_site(tmp_path, destinations=[pacs_at(104)]), new_site()
-    record(site, small_film(PatientName="MÜLLER^Zoë"), FOUND, pictures=((0, bytes(range(256))),))
+    record(site, small_film(PatientName="MÜLLER^Zoë"), FOUND, picture=bytes(range(256)))
     (site.settings.data_dir / "models").mkdir()
     (site.settings.data_dir / "models" / "record.json").write_text("{}")
     backup.back_up(site, tmp_path / "backup")

@@ -21,7 +21,7 @@ def after(site, days):
 def finished(site, film=None):
     """A study that has been analysed and delivered."""
     found = finding("implant", "Depuy")
-    result = record(site, film or small_film(), found, pictures=((0, b"jpeg"),))
+    result = record(site, film or small_film(), found, picture=b"jpeg")
     with site.database.write() as session:
         session.execute(update(Job).filter_by(study_id=result.study_id).values(state="done"))
         session.execute(update(Delivery).filter_by(result_id=result.id).values(state="delivered"))

@@ -43,15 +43,14 @@ from condyle.reports.fhir import transaction
 from condyle.reports.oru import oru
 from condyle.reports.report import Report
 from condyle.shelf import open_shelf
-from condyle.store import jobs
 from condyle.store.tables import Instance, JobState, Queue, Result
 from condyle_models.analyzer import Analyzer
-from condyle_models.imaging.files import read_dicom
+from condyle_models.imaging.files import read_outline
 from condyle_models.imaging.header import text
 from condyle_models.imaging.pixels import TRANSFER_SYNTAXES
 from condyle_workers.job import run_job
 from tests.models.imaging.forms import film, in_syntax, shades
-from tests.support.sites import encode, open_site
+from tests.support.sites import due_jobs, encode, open_site
 
 MOST_SECONDS, MOST_RESIDENT_MB, MOST_ALLOCATED_MB = 20, 1024, 4096
 # Stand-ins, replaced by values of the same length so that no object is encoded twice.
@@ -172,8 +171,8 @@ class Trial:
             assert self.stores(conversation("AB"[patient], *self.sound[:2], data)), "a sound image"
         self.seen["stored" if self.stores(self.mutant(rng, seed)) else "not stored"] += 1
         for queue in Queue:
-            while job := self.first(jobs.due(queue, self.later.now())):
-                assert run_job(self.later, self.analyzer, job.id).state is JobState.DONE, "a job"
+            while due := due_jobs(self.later, queue):
+                assert run_job(self.later, self.analyzer, due[0].id).state is JobState.DONE, "a job"
         while result := self.first(select(Result).where(Result.id > self.last_result)):
             self.last_result = result.id
             self.check(result.id, seed)
@@ -218,7 +217,7 @@ class Trial:
             assert result.study.patient_name != other["PatientName"], "under the other's name"
             assert result.study.uid != other["StudyInstanceUID"], "in the other's study"
             for source in result.sources:
-                header = read_dicom(self.site.images.path(source.file), header_only=True)
+                header = read_outline(self.site.images.path(source.file))
                 assert text(header, "PatientID")[:256] == result.study.patient_id, "another id"
             if result.sender not in ("A", "B"):
                 self.seen[f"result: {result.status}"] += 1

@@ -1,6 +1,7 @@
 """An installation inside the test's own process, with rows made without any model."""
 
 import io
+from datetime import timedelta
 
 import numpy as np
 from sqlalchemy import select
@@ -9,6 +10,7 @@ from condyle.modality.exposure import Examination, expose
 from condyle.receive.intake import take_in
 from condyle.settings import Settings
 from condyle.site import Site
+from condyle.store import jobs
 from condyle.store.results import Draft, Recorder
 from condyle.store.tables import Instance
 from condyle_models.finding import Finding, ModelReference
@@ -53,6 +55,11 @@ def receive(site, dataset, sender="ROOM1"):
 def rows(site, table, **where):
     with site.database.read() as session:
         return session.scalars(select(table).filter_by(**where).order_by(table.id)).all()
+
+
+def due_jobs(site, queue, in_s=0):
+    with site.database.engine.connect() as connection:
+        return jobs.due(connection, queue, site.now() + timedelta(seconds=in_s), most=100)
 
 
 def finding(pipeline, label, confidence=0.97):

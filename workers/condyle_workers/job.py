@@ -11,10 +11,11 @@ from condyle.site import Site
 from condyle.store import jobs
 from condyle.store.models import ModelFolder
 from condyle.store.opinions import ask_for_opinions
-from condyle.store.tables import Job, JobState, StudyState
+from condyle.store.tables import JobState, StudyState
 from condyle_models.analyzer import Analyzer
 from condyle_workers.outcome import Outcome
-from condyle_workers.tasks import TASKS, Conclusion
+from condyle_workers.task import Conclusion
+from condyle_workers.tasks import TASKS
 
 
 def run_job(
@@ -23,7 +24,7 @@ def run_job(
     """Claim, analyse and record. None if the job was not this worker's to run or to finish."""
     started, limits, lease = time.monotonic(), site.settings.analysis, lease or uuid4()
     with site.database.write() as session:
-        claimed = session.get(Job, job_id)
+        claimed = jobs.find(session, job_id)
         if claimed is None:
             return None
         waited_s = (site.now() - claimed.due_at).total_seconds()
@@ -41,7 +42,7 @@ def run_job(
                 return None
             jobs.finish(job, state, site.now(), note)
             results = conclusion(session, job)
-            ask_for_opinions(session, results, ModelFolder(site.settings.data_dir), site.now())
+            ask_for_opinions(session, results, ModelFolder(site.settings.data_dir))
         for result in results:
             log.info("result", study=result.study_id, result=result.id, status=result.status)
         findings = tuple(result.finding for result in results)

@@ -8,7 +8,6 @@ from condyle.bell import Topic
 from condyle.loop import Loop
 from condyle.site import Site
 from condyle.store import jobs
-from condyle.store.tables import Job
 from condyle_workers.process import WorkerProcess
 
 _PAUSE_S = 0.02
@@ -28,8 +27,8 @@ def _turn(site: Site, worker: WorkerProcess) -> float | None:
     if not worker.ready():
         return None
     now = site.now()
-    with site.database.read() as session:
-        job_id = session.scalar(jobs.due(worker.queue, now).with_only_columns(Job.id).limit(1))
-        if job_id is None:
-            return jobs.next_due_s(session, worker.queue, now)
-    return 0 if worker.run(job_id) else _PAUSE_S
+    with site.database.engine.connect() as connection:
+        due = jobs.due(connection, worker.queue, now, most=1)
+        if not due:
+            return jobs.next_due_s(connection, worker.queue, now)
+    return 0 if worker.run(due[0].id) else _PAUSE_S

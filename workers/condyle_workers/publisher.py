@@ -16,7 +16,7 @@ from condyle.broker import connect
 from condyle.loop import Loop
 from condyle.site import Site
 from condyle.store import jobs
-from condyle.store.tables import Job, Queue
+from condyle.store.tables import Queue
 from condyle_workers.celery_app import BACKGROUND, LIVE, TASK, celery_app, list_name, queue_name
 
 STALLED_AFTER_S = 5
@@ -43,10 +43,9 @@ class Publication:
 
     def __call__(self) -> float | None:
         now = self._site.now()
-        head = jobs.due(self._queue, now).with_only_columns(Job.id, Job.due_at, Job.background)
-        with self._site.database.read() as session:
-            due = session.execute(head.limit(WINDOW)).all()
-            wait_s = jobs.next_due_s(session, self._queue, now)
+        with self._site.database.engine.connect() as connection:
+            due = jobs.due(connection, self._queue, now, WINDOW)
+            wait_s = jobs.next_due_s(connection, self._queue, now)
         with suppress(RedisError, OperationalError):  # The bell reports it, and rings on return.
             for priority in (LIVE, BACKGROUND):
                 alike = [job for job in due if job.background == (priority == BACKGROUND)]

@@ -1,6 +1,5 @@
 """The job in which a candidate reads what the model in use has read."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from sqlalchemy import select
@@ -14,8 +13,7 @@ from condyle.store.tables import Instance, Job, Queue, Result
 from condyle_models.analyzer import Analyzer
 from condyle_models.finding import Finding
 from condyle_models.scoring import finding_on
-
-_Conclusion = Callable[[Session, Job], list[Result]]
+from condyle_workers.task import Conclusion, nothing
 
 # This process's candidate for each pipeline, loaded by its first job.
 _WARM: dict[str, tuple[Path, Analyzer]] = {}
@@ -39,19 +37,19 @@ class ShadowTask:
         self._files = [site.images.path(image.file) for image in images if image.file]
         self._own = [site.images.path(image.file) for image in result.sources if image.file]
 
-    def perform(self, analyzer: Analyzer) -> _Conclusion:
+    def perform(self, analyzer: Analyzer) -> Conclusion:
         if self._candidate is None:  # It has left the shadow since the job was made.
-            return lambda session, job: []
+            return nothing
         folder, settings = self._candidate, self._site.settings
         if folder != _WARM.get(self._name, (None,))[0]:
             _WARM[self._name] = folder, Analyzer(open_shelf(settings, [folder]), settings.pipelines)
         candidate = _WARM[self._name][1]
         return self._conclusion(finding_on(candidate, self._name, self._files, self._own))
 
-    def give_up(self, reason: str) -> _Conclusion:
+    def give_up(self, reason: str) -> Conclusion:
         return self._conclusion(Finding.failed(reason))
 
-    def _conclusion(self, finding: Finding) -> _Conclusion:
+    def _conclusion(self, finding: Finding) -> Conclusion:
         def conclude(session: Session, job: Job) -> list[Result]:
             if self._candidate:
                 version = self._candidate.name

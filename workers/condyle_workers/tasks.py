@@ -1,37 +1,37 @@
-"""What each kind of job does.
-
-A task reads its rows as the job is claimed, works with no transaction open, and returns its
-conclusion: a function that writes what it found, in the transaction that finishes the job.
-"""
+"""The jobs that judge images, and which task does each kind of job."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Protocol
 
-import cv2
-import numpy as np
-from numpy.typing import NDArray
-from sqlalchemy import delete, select
+from sqlalchemy import bindparam, delete, select
 from sqlalchemy.orm import Session
 
 from condyle.site import Site
+from condyle.store import jobs
 from condyle.store.results import Draft, Recorder
 from condyle.store.tables import Instance, Job, JobKind, JobState, Queue, Result
 from condyle_models.analyzer import Analyzer
 from condyle_models.finding import Finding
 from condyle_models.imaging.comparison import same_pixels
+from condyle_models.imaging.jpeg import encode_jpeg
 from condyle_models.imaging.kinds import Kind
 from condyle_models.pipeline import Analysis
+from condyle_workers.scroller import ScrollerTask
 from condyle_workers.shadow import ShadowTask
+from condyle_workers.task import Conclusion, Task, nothing
 
-Conclusion = Callable[[Session, Job], list[Result]]
-
-
-class Task(Protocol):
-    def perform(self, analyzer: Analyzer) -> Conclusion: ...
-
-    def give_up(self, reason: str) -> Conclusion: ...
+_IMAGES = select(Instance).filter_by(study_id=bindparam("study"), aside=None).order_by(Instance.id)
+_FILMS = _IMAGES.filter_by(queue=Queue.RADIOGRAPH, for_processing=bindparam("raw"))
+_SLICES = _IMAGES.filter_by(queue=Queue.MR).with_only_columns(
+    Instance.file, Instance.id, Instance.kind
+)
+_FULLER_JOB = (
+    select(Job.id)
+    .filter_by(study_id=bindparam("study"), kind=JobKind.MR_STUDY, state=JobState.DONE)
+    .where(Job.instance_id > bindparam("instance"))
+    .limit(1)
+)
 
 
 class FilmTask:
@@ -59,15 +59,10 @@ class FilmTask:
     def _twin_ids(self, session: Session) -> list[int]:
         """The same exposure in its other form: FOR PROCESSING or FOR PRESENTATION."""
         film = self._instance
-        others = select(Instance).filter_by(
-            study_id=film.study_id,
-            queue=Queue.RADIOGRAPH,
-            aside=None,
-            for_processing=not film.for_processing,
-        )
+        others = session.scalars(_FILMS, {"study": film.study_id, "raw": not film.for_processing})
         return [
             other.id
-            for other in session.scalars(others)
+            for other in others
             if _one_exposure(*sorted((film, other), key=lambda i: not i.for_processing))
         ]
 
@@ -77,12 +72,9 @@ class MrStudyTask:
 
     def __init__(self, site: Site, session: Session, job: Job) -> None:
         self._site = site
-        slices = select(Instance.file, Instance.id, Instance.kind).filter_by(
-            study_id=job.study_id, queue=Queue.MR, aside=None
-        )
         self._ids: dict[Path, int] = {}
         self._files: defaultdict[Kind, list[Path]] = defaultdict(list)
-        for file, instance_id, kind in session.execute(slices.order_by(Instance.id)):
+        for file, instance_id, kind in session.execute(_SLICES, {"study": job.study_id}):
             if file:
                 self._ids[path := site.images.path(file)] = instance_id
                 self._files[kind].append(path)
@@ -105,13 +97,18 @@ class MrStudyTask:
 
     def _conclusion(self, drafts: list[Draft]) -> Conclusion:
         def conclude(session: Session, job: Job) -> list[Result]:
-            done = select(Job.id).filter_by(study=job.study, kind=job.kind, state=JobState.DONE)
             # Not by the jobs' own order: one that was put back takes in the newest slices.
-            if session.scalar(done.where(Job.instance_id > job.instance_id).limit(1)):
+            if session.scalar(_FULLER_JOB, {"study": job.study_id, "instance": job.instance_id}):
                 job.note = "another job, with more slices, finished first"
                 return []
             recorder = Recorder(session, job.study, self._site.settings, self._site.now())
-            return recorder.mr_study([draft for draft in drafts if draft.source_ids])
+            results = recorder.mr_study([draft for draft in drafts if draft.source_ids])
+            session.add_all(
+                jobs.follow_up(JobKind.SCROLLER, result, background=job.background)
+                for result in results
+                if result.key_slice is not None
+            )
+            return results
 
         return conclude
 
@@ -137,7 +134,7 @@ class CompareTask:
         return conclude
 
     def give_up(self, reason: str) -> Conclusion:
-        return lambda session, job: []
+        return nothing
 
 
 TASKS: Mapping[JobKind, Callable[[Site, Session, Job], Task]] = {
@@ -145,6 +142,7 @@ TASKS: Mapping[JobKind, Callable[[Site, Session, Job], Task]] = {
     JobKind.MR_STUDY: MrStudyTask,
     JobKind.COMPARE: CompareTask,
     JobKind.SHADOW: ShadowTask,
+    JobKind.SCROLLER: ScrollerTask,
 }
 
 
@@ -153,8 +151,6 @@ def _one_exposure(raw: Instance, presented: Instance) -> bool:
 
 
 def _draft(analysis: Analysis, ids: Mapping[Path, int]) -> Draft:
-    slices = () if analysis.slices is None else analysis.slices
-    pictures = enumerate((analysis.picture, *slices))
     return Draft(
         finding=analysis.finding,
         source_ids=tuple(dict.fromkeys(ids[path] for path in analysis.sources)),
@@ -162,10 +158,5 @@ def _draft(analysis: Analysis, ids: Mapping[Path, int]) -> Draft:
         shadow=analysis.shadow,
         key_slice=analysis.key_slice,
         traits=analysis.traits,
-        pictures=tuple((n, _jpeg(picture)) for n, picture in pictures if picture is not None),
+        picture=encode_jpeg(analysis.picture()) if analysis.picture else None,
     )
-
-
-def _jpeg(picture: NDArray[np.uint8]) -> bytes:
-    pixels = cv2.cvtColor(picture, cv2.COLOR_RGB2BGR) if picture.ndim == 3 else picture
-    return cv2.imencode(".jpg", pixels, (cv2.IMWRITE_JPEG_QUALITY, 90))[1].tobytes()

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,8 @@ from numpy.typing import NDArray
 from pydicom import Dataset
 
 from condyle_models.errors import UnreadableImageError
-from condyle_models.imaging.files import read_dicom
-from condyle_models.imaging.header import numbers, text
+from condyle_models.imaging.files import open_dicom
+from condyle_models.imaging.header import has, numbers, text
 from condyle_models.imaging.kinds import kind_of
 from condyle_models.imaging.pixels import MAX_FRAMES
 
@@ -42,12 +43,12 @@ class Frame:
     def header(self) -> Dataset:
         return self.layers[-1]
 
-    @property
+    @cached_property
     def centre_mm(self) -> Vector:
         height_mm, width_mm = np.multiply(self.spacing_mm, np.subtract(self.shape, 1))
         return np.asarray(self.corner_mm + (height_mm * self.down + width_mm * self.across) / 2)
 
-    @property
+    @cached_property
     def types(self) -> frozenset[str]:
         """The terms of its Frame Type or Image Type, and its complex component."""
         stated = self.text("FrameType") or self.text("ImageType")
@@ -80,7 +81,7 @@ def read_series(files: Iterable[Path]) -> tuple[list[Series], dict[Path, str]]:
     unreadable = {}
     for path in sorted(set(files)):
         try:
-            header = read_dicom(path, header_only=True)
+            header = open_dicom(path)
             frames = list(_frames(path, header)) if kind_of(header) == "mr" else []
         except UnreadableImageError as error:
             unreadable[path] = str(error)
@@ -89,13 +90,16 @@ def read_series(files: Iterable[Path]) -> tuple[list[Series], dict[Path, str]]:
         series.files.append(path)
         series.headers.append(header)
         series.frames += [frame for frame in frames if frame]
-        series.left_out += Counter({"without geometry": frames.count(None)})
-        series.left_out += Counter({"not an MR image": int(not frames)})
+        series.left_out.update("without geometry" for frame in frames if frame is None)
+        if not frames:
+            series.left_out["not an MR image"] += 1
     return [found[uid] for uid in sorted(found)], unreadable
 
 
 def items(dataset: Dataset, keyword: str) -> list[Dataset]:
     """The items of a sequence, or none if it is absent or malformed."""
+    if not has(dataset, keyword):
+        return []
     try:
         return [item for item in dataset.get(keyword) or () if isinstance(item, Dataset)]
     except Exception:  # noqa: BLE001  pydicom parses on access, and raises whatever it meets.
@@ -122,7 +126,7 @@ def _macros(groups: list[Dataset]) -> list[Dataset]:
 
 
 def _holder(layers: tuple[Dataset, ...], keyword: str) -> Dataset:
-    return next((layer for layer in layers[:-1] if keyword in layer), layers[-1])
+    return next((layer for layer in layers[:-1] if has(layer, keyword)), layers[-1])
 
 
 def _frame(path: Path, index: int, number: int, layers: tuple[Dataset, ...]) -> Frame | None:
@@ -138,9 +142,16 @@ def _frame(path: Path, index: int, number: int, layers: tuple[Dataset, ...]) -> 
     )
     if [len(values) for values in (corner, cosines, spacing, rows, columns)] != [3, 6, 2, 1, 1]:
         return None
-    axes = np.reshape(cosines, (2, 3))
-    if min(*spacing, *rows, *columns) <= 0 or np.abs(axes @ axes.T - np.eye(2)).max() > 0.05:
+    if min(*spacing, *rows, *columns) <= 0 or (axes := _axes(cosines)) is None:
         return None
-    across, down = axes / np.linalg.norm(axes, axis=1, keepdims=True)
+    across, down = axes
     shape, spacing_mm = (int(rows[0]), int(columns[0])), (spacing[0], spacing[1])
     return Frame(path, index, number, layers, np.array(corner), down, across, shape, spacing_mm)
+
+
+@lru_cache(maxsize=16)  # The slices of a series share theirs.
+def _axes(cosines: tuple[float, ...]) -> Vector | None:
+    axes = np.reshape(cosines, (2, 3))
+    if np.abs(axes @ axes.T - np.eye(2)).max() > 0.05:
+        return None
+    return np.asarray(axes / np.linalg.norm(axes, axis=1, keepdims=True))

@@ -1,7 +1,8 @@
 """An MR study in, one analysis a series out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +11,16 @@ from condyle_models.acl.finder import FINDER, FINDER_FILE, Finder, Location, Sig
 from condyle_models.acl.frames import Series, read_series
 from condyle_models.acl.grader import Grade, Grader, obstacle
 from condyle_models.acl.history import OPERATED, mentions_reconstruction
+from condyle_models.acl.intensity import relative_brightness
 from condyle_models.acl.pictures import Picture, key_picture, scroller, slice_picture
 from condyle_models.acl.rules import SeriesRules
 from condyle_models.acl.selection import Candidate, select, why_not
-from condyle_models.acl.stack import Stack
+from condyle_models.acl.stack import Stack, assemble
 from condyle_models.acl.volume import Volume
 from condyle_models.errors import UnreadableImageError
 from condyle_models.finding import Finding, Status
 from condyle_models.imaging.files import is_picture, read_picture
+from condyle_models.imaging.traits import Traits
 from condyle_models.pipeline import Analysis
 from condyle_models.runtime.shelf import Mode, Shelf
 
@@ -54,6 +57,12 @@ class Judge:
             *(replace(self._stray(path, why), sources=(path,)) for path, why in strays.items()),
         ]
 
+    def slices(self, sources: Sequence[Path]) -> Iterator[Picture]:
+        stacks = [assemble(series) for series in read_series(sources)[0]]
+        if len(stacks) != 1 or stacks[0] is None:
+            raise UnreadableImageError("the files are no longer one series")
+        return scroller(Volume.from_stack(stacks[0]))
+
     def _stray(self, path: Path, why: str) -> Analysis:
         """A PNG or JPEG is taken for one sagittal slice: enough to point at, but not to grade."""
         if not is_picture(path):
@@ -73,7 +82,8 @@ class Judge:
             },
             model=self._model,
         )
-        picture = slice_picture(pixels, "Single slice", spot if self._finder_is_live else None)
+        shown = spot if self._finder_is_live else None
+        picture = partial(slice_picture, pixels, "Single slice", shown)
         return Analysis(finding, picture, picture)
 
     def _analyze(self, candidate: Candidate, *, operated: bool) -> Analysis:
@@ -92,11 +102,11 @@ class Judge:
 
         shown = ligament if self._finder_is_live else None
         key_slice = shown.index if shown else len(volume) // 2
-        picture = ungraded = _ungraded_picture(stack, volume, shown)
+        picture = ungraded = partial(_ungraded_picture, stack, volume, shown)
         attributes = _describe(candidate)
         if ligament and grade:
             key_slices = _key_slices(grade, ligament)
-            picture = key_picture(volume, ligament.spot, _captions(stack, key_slices))
+            picture = partial(key_picture, volume, ligament.spot, _captions(stack, key_slices))
             attributes["key_images"] = ", ".join(str(stack.frames[i].number) for i in key_slices)
         finding = Finding(
             pipeline="acl",
@@ -108,7 +118,8 @@ class Judge:
             reason=reason,
             model=self._model,
         )
-        return Analysis(finding, picture, ungraded, scroller(volume), key_slice=key_slice)
+        traits = Traits.of(relative_brightness(volume.section(len(volume) // 2)))
+        return Analysis(finding, picture, ungraded, key_slice=key_slice, traits=traits)
 
 
 def _passed_over(series: Series, reason: str) -> Analysis:

@@ -1,6 +1,6 @@
 """The key image and the slices for the scroller."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import cv2
 import numpy as np
@@ -41,13 +41,13 @@ def slice_picture(pixels: Pixels, caption: str, spot: Spot | None = None) -> Pic
     return _caption(_panel(pixels, _window([pixels]), 2 * _PANEL_PX, spot, 0), caption)
 
 
-def scroller(volume: Volume) -> Picture:
+def scroller(volume: Volume) -> Iterator[Picture]:
     """Every slice under one window, smaller the more of them there are."""
     side_px = min(_SCROLLER_PX, int(np.sqrt(_SCROLLER_BUDGET_PX / len(volume))))
     scale = min(1.0, side_px / max(volume.section(0).shape))
     slices = [resample(volume.section(index), scale) for index in range(len(volume))]
     window = _window(slices)
-    return np.stack([_grey(pixels, window) for pixels in slices])
+    return (_grey(pixels, window) for pixels in slices)
 
 
 def _window(slices: Sequence[Pixels]) -> tuple[float, float]:
@@ -66,8 +66,8 @@ def _panel(
 ) -> Picture:
     scale = side_px / max(pixels.shape)
     grey = _grey(resample(pixels, scale), window)
-    panel = np.zeros((side_px, side_px, 3), np.uint8)
-    panel[: grey.shape[0], : grey.shape[1]] = grey[..., None]
+    square = np.pad(grey, [(0, side_px - length) for length in grey.shape])
+    panel = np.asarray(cv2.cvtColor(square, cv2.COLOR_GRAY2RGB), np.uint8)
     if spot:
         box = np.add(spot.box, np.multiply(margin_px, (-1, -1, 1, 1))) * scale
         top, left, bottom, right = box.round().astype(int).tolist()

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +43,7 @@ class Stack:
     def files(self) -> tuple[Path, ...]:
         return tuple(dict.fromkeys(frame.path for frame in self.frames))
 
-    @property
+    @cached_property
     def positions_mm(self) -> Vector:
         return np.array([frame.centre_mm for frame in self.frames]) @ self.normal
 
@@ -54,7 +55,7 @@ class Stack:
     def obliquity_deg(self) -> float:
         return float(np.degrees(np.arccos(min(1.0, np.abs(self.normal).max()))))
 
-    @property
+    @cached_property
     def step_mm(self) -> float:
         """The distance between neighbours, from all of them: any one gap may be a hole."""
         gaps_mm = np.sort(np.diff(self.positions_mm))
@@ -71,7 +72,7 @@ class Stack:
         widest_mm = float(np.diff(self.positions_mm).max(initial=0))
         return widest_mm if widest_mm > 1.5 * self.step_mm + _ROUNDING_MM else None
 
-    @property
+    @cached_property
     def side(self) -> Side | None:
         """The side, where every laterality attribute of every frame agrees."""
         stated = {

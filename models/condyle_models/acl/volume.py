@@ -1,20 +1,21 @@
-"""A sagittal stack as upright pixels: head up, patella left. Slices are decoded when first used."""
+"""A sagittal stack as upright pixels: head up, patella left."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any, Self
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from condyle_models.acl.frames import Vector
+from condyle_models.acl.frames import Frame, Vector
 from condyle_models.acl.stack import Stack
 from condyle_models.errors import UnreadableImageError
-from condyle_models.imaging.files import read_dicom
 from condyle_models.imaging.header import white_is_low
-from condyle_models.imaging.pixels import decode_frame
+from condyle_models.imaging.pixels import decode_frame, is_compressed
+from condyle_models.runtime.cpus import default_threads
 
 Pixels = NDArray[np.float32]
 
@@ -53,15 +54,14 @@ class Volume:
         )
         pixel_mm = min(first.spacing_mm)
         stretch = np.divide(first.spacing_mm, pixel_mm)
-        read = lru_cache(maxsize=1)(read_dicom)
+        stored = _decode(stack.frames)
 
         @cache
         def section(index: int) -> Pixels:
             frame = stack.frames[index]
-            stored = decode_frame(read(frame.path), frame.index)
             sign = -1 if white_is_low(frame.header) else 1
             values = np.multiply(
-                stored, sign * (frame.value("RescaleSlope") or 1), dtype=np.float32
+                stored[index], sign * (frame.value("RescaleSlope") or 1), dtype=np.float32
             )
             values += sign * (frame.value("RescaleIntercept") or 0)
             if not np.isfinite(values).all():
@@ -78,6 +78,18 @@ class Volume:
     def nearest(self, position_mm: float) -> int:
         # Rounded, so that noise in the last digits cannot decide between two slices equally near.
         return int(np.abs(self.positions_mm - position_mm).round(3).argmin())
+
+
+def _decode(frames: Sequence[Frame]) -> list[NDArray[Any]]:
+    """Every slice, though few are looked at: a series with a broken one is not graded."""
+
+    def decode(frame: Frame) -> NDArray[Any]:
+        return decode_frame(frame.header, frame.index)
+
+    if not is_compressed(frames[0].header):
+        return [*map(decode, frames)]
+    with ThreadPoolExecutor(default_threads()) as pool:
+        return [decode(frames[0]), *pool.map(decode, frames[1:])]  # The first may load them all.
 
 
 def resample(pixels: Pixels, scale: float) -> Pixels:

@@ -1,22 +1,26 @@
 """Reading DICOM, PNG and JPEG files."""
 
 import re
+from collections.abc import Callable
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 import pydicom
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 from pydicom import Dataset, charset, uid
+from pydicom.filereader import read_partial
 
 from condyle_models.errors import UnreadableImageError
 from condyle_models.imaging.codestreams import check_jpeg_is_whole
-from condyle_models.imaging.header import text
+from condyle_models.imaging.header import has, text
 from condyle_models.imaging.pixels import check_size
 
 _PICTURE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff")
-_LARGE_ELEMENT_BYTES = 8 << 20
+_LARGE_ELEMENT_BYTES, _LEAST_PIXEL_BYTES = 8 << 20, 16 << 10
+_BITS_ALLOCATED, _PIXELS = 0x0028_0100, {0x7FE0_0008, 0x7FE0_0009, 0x7FE0_0010}
 
 
 def is_picture(path: Path) -> bool:
@@ -46,16 +50,48 @@ def read_picture(path: Path, *, colour: bool = False) -> NDArray[Any]:
         raise UnreadableImageError("the picture is truncated, corrupt or too large") from error
 
 
-def read_dicom(source: Path | BinaryIO, *, header_only: bool = False) -> Dataset:
+def read_dicom(source: Path | BinaryIO) -> Dataset:
     """A DICOM file, with or without the preamble that older archives leave out."""
-    left_on_disk = _LARGE_ELEMENT_BYTES if header_only else None  # Until something asks for it.
+    return _checked(lambda: pydicom.dcmread(source, force=True))
+
+
+def open_dicom(path: Path) -> Dataset:
+    """A header whose pixels stay on the disk until they are decoded, or found to be broken."""
     try:
-        dataset = pydicom.dcmread(source, left_on_disk, stop_before_pixels=header_only, force=True)
+        return _checked(lambda: pydicom.dcmread(path, _LEAST_PIXEL_BYTES, force=True))
+    except UnreadableImageError:
+        return read_header(path)
+
+
+def read_header(path: Path) -> Dataset:
+    """What stands before the pixels."""
+    return _checked(lambda: _read_until(path, _PIXELS))
+
+
+def read_outline(path: Path) -> Dataset:
+    """Patient, study, series and size. It spares enhanced MR's per-frame groups, which are slow."""
+    return _checked(lambda: _read_until(path, {_BITS_ALLOCATED, *_PIXELS}))
+
+
+def _read_until(path: Path, tags: set[int]) -> Dataset:
+    def is_end(tag: int, *_: object) -> bool:
+        return tag in tags
+
+    # A file would cost a system call for each element, and each lets another thread cut in.
+    with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as mapped:
+        header = read_partial(cast(BinaryIO, mapped), is_end, _LARGE_ELEMENT_BYTES, force=True)
+    header.filename, header.fileobj_type = str(path), open  # For the elements that were deferred.
+    return header
+
+
+def _checked(read: Callable[[], Dataset]) -> Dataset:
+    try:
+        dataset = read()
     except Exception as error:  # The parser raises whatever it meets, and may quote the header.
         raise UnreadableImageError("the file is not readable DICOM, PNG or JPEG") from error
-    if "SOPClassUID" not in dataset:
+    if not has(dataset, "SOPClassUID"):
         raise UnreadableImageError("the file is not a DICOM, PNG or JPEG image")
-    if "TransferSyntaxUID" not in dataset.file_meta:
+    if not has(dataset.file_meta, "TransferSyntaxUID"):
         implicit = dataset.original_encoding[0]
         dataset.file_meta.TransferSyntaxUID = (
             uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian

@@ -7,35 +7,61 @@ from datetime import date
 from functools import cache
 
 from pydicom import Dataset
+from pydicom.datadict import dictionary_VR
+from pydicom.dataelem import RawDataElement
 from pydicom.multival import MultiValue
-from pydicom.tag import Tag
+from pydicom.tag import BaseTag, Tag
 
 from condyle_models.pipeline import Side
 
 _YEARS_PER_UNIT = {"D": 1 / 365.25, "W": 7 / 365.25, "M": 1 / 12, "Y": 1.0, "": 1.0}
 _tag = cache(Tag)
+_dictionary_vr = cache(dictionary_VR)
+_PLAIN_TEXT_VRS = {"AS", "CS", "DA", "DS", "DT", "IS", "LO", "SH", "TM", "UI"}
+_PRINTABLE_ASCII = re.compile(rb"[ -~]*\0?")
+
+
+def has(dataset: Dataset, keyword: str) -> bool:
+    return _tag(keyword) in dataset.keys()  # noqa: SIM118  Several times faster than the dataset.
 
 
 def text(dataset: Dataset, keyword: str) -> str:
     """An attribute as one string, with DICOM's backslash between values."""
-    tag = _tag(keyword)
-    if tag not in dataset.keys():  # noqa: SIM118  Several times faster than asking the dataset.
+    if not has(dataset, keyword):
         return ""
     try:
-        value = dataset[tag].value
-        values = value if isinstance(value, MultiValue) else [value]
-        joined = "\\".join(str(part) for part in values if part is not None)
+        values = _values(dataset, _tag(keyword))
     except Exception:  # noqa: BLE001  pydicom parses on access, and raises whatever it meets.
         return ""
-    return joined.replace("\0", "").strip()
+    return "\\".join([value.replace("\0", "").strip() for value in values])
+
+
+def _values(dataset: Dataset, tag: BaseTag) -> list[str]:
+    """Most values need no character set, and pydicom's conversion takes ten times as long."""
+    raw = dataset.get_item(tag)
+    if isinstance(raw, RawDataElement) and raw.value:
+        vr = raw.VR or _dictionary_vr(tag)
+        if vr in _PLAIN_TEXT_VRS and _PRINTABLE_ASCII.fullmatch(raw.value):
+            return raw.value.decode().split("\\")
+        if vr == "US" and len(raw.value) == 2:
+            return [str(int.from_bytes(raw.value, "little" if raw.is_little_endian else "big"))]
+    value = dataset[tag].value
+    parts = value if isinstance(value, MultiValue) else [value]
+    return [str(part) for part in parts if part is not None]
 
 
 def numbers(dataset: Dataset, keyword: str) -> tuple[float, ...]:
-    with suppress(ValueError):
-        values = tuple(float(part) for part in text(dataset, keyword).split("\\"))
-        if all(map(math.isfinite, values)):
-            return values
-    return ()
+    stated = text(dataset, keyword)
+    try:
+        values = tuple(map(float, stated.split("\\"))) if stated else ()
+    except ValueError:
+        return ()
+    return values if all(map(math.isfinite, values)) else ()
+
+
+def count(dataset: Dataset, keyword: str) -> int:
+    """Zero where there is none."""
+    return int(max(numbers(dataset, keyword), default=0))
 
 
 def day(dataset: Dataset, keyword: str) -> date | None:

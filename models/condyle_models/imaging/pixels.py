@@ -51,7 +51,7 @@ def decode_frame(dataset: Dataset, index: int = 0, *, colour: bool = False) -> N
 
     With `colour`, the frame is 8-bit (row, column, RGB) instead.
     """
-    if "PixelData" not in dataset:
+    if not header.has(dataset, "PixelData"):
         raise UnreadableImageError("the pixel data is missing or truncated")
     try:
         return _decode(dataset, index, colour)
@@ -63,6 +63,10 @@ def decode_frame(dataset: Dataset, index: int = 0, *, colour: bool = False) -> N
         ) from error
 
 
+def is_compressed(dataset: Dataset) -> bool:
+    return header.text(dataset.file_meta, "TransferSyntaxUID") in _LOSSLESS | _LOSSY
+
+
 def check_size(rows: int, columns: int, frames: int = 1) -> None:
     """Refuse an image past the limits, before memory is spent on it."""
     if rows * columns > MAX_FRAME_PIXELS:
@@ -72,12 +76,15 @@ def check_size(rows: int, columns: int, frames: int = 1) -> None:
 
 
 def _decode(dataset: Dataset, index: int, colour: bool) -> NDArray[Any]:
-    samples, allocated = int(dataset.get("SamplesPerPixel") or 1), int(dataset.BitsAllocated)
-    layout = codestreams.Layout(
-        int(dataset.Rows), int(dataset.Columns), samples, -(-allocated // 8)
+    rows, columns, allocated = (
+        header.count(dataset, k) for k in ("Rows", "Columns", "BitsAllocated")
     )
-    frames = int(dataset.get("NumberOfFrames") or 1)
+    samples = header.count(dataset, "SamplesPerPixel") or 1
+    layout = codestreams.Layout(rows, columns, samples, -(-allocated // 8))
+    frames = header.count(dataset, "NumberOfFrames") or 1
     check_size(layout.rows, layout.columns, frames)
+    if min(rows, columns, frames) <= 0:
+        raise UnreadableImageError("the header does not give the image's size")
     if samples not in (1, 3) or not 8 <= allocated <= 32:
         raise UnreadableImageError("the pixels are neither grey nor colour, of 8 to 32 bits")
     syntax = dataset.file_meta.TransferSyntaxUID

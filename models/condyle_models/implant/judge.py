@@ -51,7 +51,7 @@ class Judge:
         heat = maps[0][0, reading.logits.argmax()] if maps else None
         return Analysis(
             finding.model_copy(update={"model": self._card.reference, "attributes": attributes}),
-            picture=draw_evidence(film.picture(), implant, heat),
+            picture=lambda: draw_evidence(film.picture(), implant, heat),
         )
 
     def read(self, implant: Implant) -> tuple[Reading, list[Film]]:

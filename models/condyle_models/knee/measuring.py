@@ -79,7 +79,7 @@ class Measurer:
             measurements=dict(zip(names, [*offsets_mm, *angles_deg], strict=True)),
             attributes=facing | {"scale": scale} | faults,
         )
-        return Analysis(finding, picture.draw(film.pixels, tracing, offsets_mm))
+        return Analysis(finding, lambda: picture.draw(film.pixels, tracing, offsets_mm))
 
 
 def abstain(reason: str, attributes: dict[str, str] | None = None) -> Analysis:

@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from condyle_models.errors import UnreadableImageError
 from condyle_models.finding import Finding
 from condyle_models.imaging import header
-from condyle_models.imaging.files import is_picture, read_dicom
+from condyle_models.imaging.files import is_picture, read_header
 from condyle_models.imaging.photograph import Photograph, Rgb
 from condyle_models.imaging.traits import Traits
 from condyle_models.pipeline import Analysis, Options, Side
@@ -83,17 +84,18 @@ class Judge:
     def _graded(self, readings: Sequence[_Reading], left_out: int) -> Analysis:
         finding = decide([one.log_odds for one in readings], left_out, self._temperature)
         plain = [one.tile for one in readings]
-        evidence = [
-            marked(
-                one.tile,
-                one.heat / self._temperature,
-                f"View {number}. Goldberg 3 or 4: {severity(one.log_odds, self._temperature):.0%}",
-            )
-            for number, one in enumerate(readings, 1)
-        ]
-        picture = sheet(plain + evidence if len(plain) <= 2 else evidence)
+
+        def picture() -> NDArray[np.uint8]:
+            evidence = [self._marked(one, number) for number, one in enumerate(readings, 1)]
+            return sheet(plain + evidence if len(plain) <= 2 else evidence)
+
         traits = Traits.of(plain[0].mean(axis=2) / 255)
-        return Analysis(self._signed(finding), picture, sheet(plain), traits=traits)
+        return Analysis(self._signed(finding), picture, lambda: sheet(plain), traits=traits)
+
+    def _marked(self, reading: _Reading, number: int) -> NDArray[np.uint8]:
+        share = severity(reading.log_odds, self._temperature)
+        caption = f"View {number}. Goldberg 3 or 4: {share:.0%}"
+        return marked(reading.tile, reading.heat / self._temperature, caption)
 
     def _signed(self, finding: Finding) -> Finding:
         return finding.model_copy(update={"model": self._model})
@@ -101,5 +103,5 @@ class Judge:
 
 def _side(path: Path) -> Side | None:
     with suppress(UnreadableImageError):
-        return None if is_picture(path) else header.side(read_dicom(path, header_only=True))
+        return None if is_picture(path) else header.side(read_header(path))
     return None

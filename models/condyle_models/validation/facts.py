@@ -8,7 +8,7 @@ from pydicom import Dataset
 
 from condyle_models.errors import UnreadableImageError
 from condyle_models.imaging import header
-from condyle_models.imaging.files import is_picture, read_dicom
+from condyle_models.imaging.files import is_picture, read_header
 from condyle_models.imaging.photograph import SIMULATED, Photograph
 from condyle_models.training.table import Case
 
@@ -31,7 +31,7 @@ class Facts:
             if is_picture(case.middle_image):
                 rendered = Photograph.read(case.middle_image).simulated
             else:
-                image = read_dicom(case.middle_image, header_only=True)
+                image = read_header(case.middle_image)
                 rendered = SIMULATED in header.text(image, "ImageComments")
         model = " ".join(header.text(image, k) for k in ("Manufacturer", "ManufacturerModelName"))
         sex = (cells.get("sex") or header.text(image, "PatientSex")).casefold()

@@ -3,15 +3,18 @@
 import base64
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
 import cv2
+import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from numpy.typing import NDArray
 
 from condyle_models.errors import CondyleError, UnreadableImageError
+from condyle_models.imaging.jpeg import encode_jpeg
 from condyle_models.imaging.radiograph import Radiograph
 from condyle_models.registry import PIPELINES
 from condyle_models.scoring import Judged, analysis_of
@@ -84,15 +87,16 @@ def _breakdown(study: Study, by: str) -> dict[str, list[list[Judged]]]:
 
 def _thumbnail(study: Study, one: Judged) -> str | None:
     """Without the model's marks, which would lead the second reader."""
-    name, picture = study.tested.card.name, None
+    name = study.tested.card.name
+    draw: Callable[[], NDArray[np.uint8]] | None = None
     if PIPELINES[name].takes == "radiograph":
         with suppress(UnreadableImageError):
-            picture = Radiograph.read(one.case.middle_image).picture()
+            draw = Radiograph.read(one.case.middle_image).picture
     else:
-        picture = analysis_of(study.analyzer, name, one.case.images).ungraded_picture
-    if picture is None:
+        draw = analysis_of(study.analyzer, name, one.case.images).ungraded_picture
+    if draw is None:
         return None
+    picture = draw()
     scale = _THUMBNAIL_PX / max(picture.shape)
     small = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    pixels = cv2.cvtColor(small, cv2.COLOR_RGB2BGR) if small.ndim == 3 else small
-    return base64.b64encode(cv2.imencode(".jpg", pixels)[1].tobytes()).decode()
+    return base64.b64encode(encode_jpeg(np.asarray(small, np.uint8))).decode()

@@ -6,9 +6,8 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
-from sqlalchemy import func, select
+from sqlalchemy import Connection, bindparam, func, select
 from sqlalchemy.exc import SQLAlchemyError
-from sqlalchemy.orm import Session
 
 from condyle.bell import Topic
 from condyle.logs import log
@@ -20,6 +19,24 @@ from condyle.store.tables import Instance, Job, JobKind, Origin, Queue, Result, 
 _PATIENCE_S = 1
 _BATCH = 200
 _BACKLOG = 2 * _BATCH
+
+_ALERTS = (
+    select(Result)
+    .where(Result.id > bindparam("after"), Result.origin == Origin.LIVE)
+    .where(Result.study.has(Study.state == StudyState.OPEN))
+    .options(*WITH_CONTEXT)
+    .order_by(Result.id)
+    .limit(_BATCH)
+)
+_ANALYSING = (
+    jobs.RUNNABLE.join(Job.instance)
+    .where(Job.queue == Queue.RADIOGRAPH, Job.kind == JobKind.FILM)
+    .where(~Job.background, ~Instance.for_processing)
+    .with_only_columns(Instance.sender)
+)
+_DOUBTED = select(Study.id, Study.received_at).where(
+    Study.state.in_((StudyState.HELD, StudyState.WITHDRAWN))
+)
 
 
 @dataclass(frozen=True)
@@ -89,32 +106,19 @@ class Feed:
         return (await asyncio.to_thread(self._read, result_id))[1]
 
     def _read(self, result_id: int) -> tuple[Rooms, list[Alert]]:
-        query = (
-            select(Result)
-            .where(Result.id > result_id, Result.origin == Origin.LIVE)
-            .where(Result.study.has(Study.state == StudyState.OPEN))
-            .options(*WITH_CONTEXT)
-            .order_by(Result.id)
-            .limit(_BATCH)
-        )
         with self._site.database.read() as session:
             # In this order, a room that is no longer analysing has its result among the alerts.
-            rooms = self._read_rooms(session)
+            rooms = self._read_rooms(session.connection())
             return rooms, [
                 Alert(result.id, result.sender, ResultView.of(result).model_dump_json())
-                for result in session.scalars(query)
+                for result in session.scalars(_ALERTS, {"after": result_id})
             ]
 
-    def _read_rooms(self, session: Session) -> Rooms:
-        films = jobs.runnable(Queue.RADIOGRAPH).where(Job.kind == JobKind.FILM, ~Job.background)
-        senders = films.join(Job.instance).where(~Instance.for_processing)
-        doubted = select(Study.id, Study.received_at).where(
-            Study.state.in_((StudyState.HELD, StudyState.WITHDRAWN))
-        )
+    def _read_rooms(self, connection: Connection) -> Rooms:
         yesterday = self._site.now() - timedelta(days=1)
         return Rooms(
-            frozenset(session.scalars(senders.with_only_columns(Instance.sender))),
-            tuple(sorted(study for study, at in session.execute(doubted) if at > yesterday)),
+            frozenset(connection.scalars(_ANALYSING)),
+            tuple(sorted(study for study, at in connection.execute(_DOUBTED) if at > yesterday)),
         )
 
     async def _follow(self, woken: asyncio.Event) -> None:

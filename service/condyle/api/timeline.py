@@ -30,6 +30,7 @@ _JOBS = {
     JobKind.FILM: "Analysis of a radiograph",
     JobKind.MR_STUDY: "Analysis of the whole study",
     JobKind.SHADOW: "Reading by the candidate in shadow",
+    JobKind.SCROLLER: "Slices for the viewer",
     JobKind.COMPARE: "Comparison with the earlier copy",
 }
 _STATES: dict[str, State] = {

@@ -4,7 +4,6 @@ It reads its order from standard input, and writes its answer to standard output
 """
 
 import base64
-import io
 import os
 import pickle
 import sys
@@ -38,25 +37,22 @@ class Trial(BaseModel):
 
 
 def run(order: Order) -> Trial:
-    from PIL import Image
-
     from condyle.shelf import open_shelf
     from condyle_models.analyzer import Analyzer
     from condyle_models.batch import analyze_files
+    from condyle_models.imaging.jpeg import encode_jpeg
 
     settings, items = order.settings, []
     analyzer = Analyzer(open_shelf(settings, threads=1), settings.pipelines)
     files = list(order.names)
     for analysis in analyze_files(analyzer, files, order.pipeline, one_stem=order.one_stem):
-        jpeg = io.BytesIO()
-        if analysis.picture is not None:
-            Image.fromarray(analysis.picture).save(jpeg, "JPEG", quality=90)
+        jpeg = encode_jpeg(analysis.picture()) if analysis.picture else b""
         tried = Tried.word(
             analysis.finding,
             test=settings.test_mode,
             source=order.names[analysis.sources[0]] if analysis.sources else "",
             side=analysis.side,
-            picture=base64.b64encode(jpeg.getvalue()).decode() or None,
+            picture=base64.b64encode(jpeg).decode() or None,
         )
         items.append(tried)
     return Trial(items=items)

@@ -14,7 +14,7 @@ from condyle_models.acl.history import OPERATED
 from condyle_models.analyzer import Analyzer
 from condyle_models.batch import analyze_files
 from condyle_models.errors import UnreadableImageError
-from condyle_models.imaging.files import read_dicom
+from condyle_models.imaging.files import read_header
 from condyle_models.imaging.header import text
 from condyle_models.imaging.kinds import kind_of
 from condyle_models.pipeline import Analysis, Pipeline
@@ -79,7 +79,7 @@ def _fetch(order: Order, pipeline: Pipeline, retriever: Retriever, scratch: Path
             retriever.fetch(series)
     if failed := retriever.tally.failures - failures:
         raise UnreadableImageError(f"some of its images were not fetched: {next(iter(failed))}")
-    headers = {file: read_dicom(file, header_only=True) for file in sorted(scratch.rglob("*.dcm"))}
+    headers = {file: read_header(file) for file in sorted(scratch.rglob("*.dcm"))}
     if len({text(header, "PatientID") for header in headers.values()}) > 1:
         raise UnreadableImageError("its accession number belongs to more than one patient")
     wanted = {

@@ -4,9 +4,6 @@ Of several services, one at a time serves a destination, so a revision never ove
 """
 
 from contextlib import ExitStack
-from datetime import datetime
-
-from sqlalchemy import func
 
 from condyle.bell import Topic
 from condyle.delivery.destination import DeliveryError, Destination, RefusedError, Send
@@ -35,7 +32,8 @@ class Round:
         self._resting_until = site.now()
 
     def __call__(self) -> float | None:
-        due_at = self._next_due()
+        with self._site.database.read() as session:
+            due_at = outbox.next_due(session, self._destination.name)
         if due_at is None:
             return None
         wait_s = (max(due_at, self._resting_until) - self._site.now()).total_seconds()
@@ -45,12 +43,6 @@ class Round:
             if alone:
                 self._deliver()
         return 0 if alone else None
-
-    def _next_due(self) -> datetime | None:
-        earliest = func.min(Delivery.due_at)
-        with self._site.database.read() as session:
-            query = outbox.pending(self._destination.name).with_only_columns(earliest)
-            return session.scalar(query)
 
     def _deliver(self) -> None:
         site, send = self._site, None

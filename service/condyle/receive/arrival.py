@@ -8,14 +8,15 @@ from pathlib import Path
 
 from pydicom import Dataset, uid
 from pynetdicom.dsutils import split_dataset
+from sqlalchemy import Row
 
 from condyle.receive.status import ObjectRefusedError, StoreStatus
 from condyle.reports.identity import is_own_report
 from condyle.settings import Settings
 from condyle.store.tables import Instance, Origin, Queue, Study
 from condyle_models.errors import UnreadableImageError
-from condyle_models.imaging.files import read_dicom
-from condyle_models.imaging.header import day, numbers, text
+from condyle_models.imaging.files import read_outline
+from condyle_models.imaging.header import count, day, text
 from condyle_models.imaging.kinds import kind_of
 from condyle_models.imaging.pixels import MAX_FRAMES, TRANSFER_SYNTAXES, check_size
 
@@ -34,7 +35,7 @@ def read_arrival(path: Path, settings: Settings, now: datetime) -> Arrival | Non
     """None for an object that Condyle has no use for."""
     try:
         _check_inflated_size(path, settings.limits.object_mb)
-        header = read_dicom(path, header_only=True)
+        header = read_outline(path)
     except UnreadableImageError as error:
         raise ObjectRefusedError(StoreStatus.CANNOT_UNDERSTAND, "not readable as DICOM") from error
     kind = kind_of(header)
@@ -43,7 +44,7 @@ def read_arrival(path: Path, settings: Settings, now: datetime) -> Arrival | Non
     if text(header.file_meta, "TransferSyntaxUID") not in TRANSFER_SYNTAXES:
         raise ObjectRefusedError(StoreStatus.SYNTAX_NOT_SUPPORTED, "an unsupported transfer syntax")
     try:
-        check_size(*(_count(header, keyword) for keyword in ("Rows", "Columns", "NumberOfFrames")))
+        check_size(*(count(header, keyword) for keyword in ("Rows", "Columns", "NumberOfFrames")))
     except UnreadableImageError as error:
         raise ObjectRefusedError(StoreStatus.PAST_LIMIT, str(error)) from error
 
@@ -79,7 +80,7 @@ def read_arrival(path: Path, settings: Settings, now: datetime) -> Arrival | Non
     return Arrival(study, instance)
 
 
-def same_patient(one: Study, other: Study) -> bool:
+def same_patient(one: Row[Study], other: Study) -> bool:
     """The ids must be equal. Issuer, name and birth date must be, where both studies give them."""
     stated = (
         (one.patient_issuer, other.patient_issuer),
@@ -96,10 +97,6 @@ def _name_key(name: str) -> list[str]:
 
 def _text(header: Dataset, *keywords: str) -> str:
     return " ".join(filter(None, (text(header, keyword) for keyword in keywords)))[:_LONGEST_TEXT]
-
-
-def _count(header: Dataset, keyword: str) -> int:
-    return int(max(numbers(header, keyword), default=0))
 
 
 def _uid(header: Dataset, keyword: str) -> str:
@@ -127,11 +124,11 @@ def _derived_from(header: Dataset) -> str:
 
 def _expected_slices(header: Dataset) -> int | None:
     """How many objects make the series. A multi-frame one is whole, unless it is concatenated."""
-    if _count(header, "NumberOfFrames") > 1:
+    if count(header, "NumberOfFrames") > 1:
         whole = "ConcatenationUID" not in header
-        stated = 1 if whole else _count(header, "InConcatenationTotalNumber")
+        stated = 1 if whole else count(header, "InConcatenationTotalNumber")
     else:
-        stated = _count(header, "ImagesInAcquisition")
+        stated = count(header, "ImagesInAcquisition")
         stated = stated if stated > 1 else 0  # Some scanners count each slice as an acquisition.
     return stated if 0 < stated <= MAX_FRAMES else None
 
@@ -140,7 +137,7 @@ def _check_inflated_size(path: Path, limit_mb: int) -> None:
     """pydicom inflates a deflated object whole, even to read its header."""
     try:
         meta, offset = split_dataset(path)
-        if meta.get("TransferSyntaxUID") != uid.DeflatedExplicitVRLittleEndian:
+        if text(meta, "TransferSyntaxUID") != uid.DeflatedExplicitVRLittleEndian:
             return
         inflater, size = zlib.decompressobj(-zlib.MAX_WBITS), 0
         with path.open("rb") as file:

@@ -4,13 +4,14 @@ from collections import Counter, deque
 from contextlib import suppress
 from itertools import chain
 
-from pydicom import Dataset, uid
+from pydicom import uid
 from pynetdicom.pdu import A_RELEASE_RP
 from sqlalchemy.exc import SQLAlchemyError
 
-from condyle.receive import packing, scheduling
+from condyle.receive import scheduling
 from condyle.receive.intake import Outcome, take_in
 from condyle.receive.negotiation import Proposal
+from condyle.receive.packing import Request, file_header
 from condyle.receive.status import ObjectRefusedError, StoreStatus
 from condyle.receive.wire import Wire, WireError
 from condyle.site import Site
@@ -31,12 +32,10 @@ class Association:
         self._wire.peer_max_pdu_bytes = self._proposal.max_pdu_bytes
         self._wire.write(self._proposal.acceptance)
         while message := self._wire.read_command():
-            context_id, request = message
+            context_id, command = message
             if context_id not in self._proposal.syntaxes:
                 raise WireError("a message uses a presentation context that was not accepted")
-            if not all(isinstance(request.get(key), int) for key in ("CommandField", "MessageID")):
-                raise WireError("a command has no type or no id")
-            response = self._answer(request, self._proposal.syntaxes[context_id])
+            response = self._answer(Request.decode(command), self._proposal.syntaxes[context_id])
             self._wire.write_command(context_id, response)
         self._wire.write(A_RELEASE_RP().encode())
         # A sender that opens an association for each slice tells nothing by releasing it.
@@ -44,21 +43,20 @@ class Association:
             with suppress(SQLAlchemyError):  # The quiet period starts the job all the same.
                 scheduling.hasten(self._site, last)
 
-    def _answer(self, request: Dataset, syntax: uid.UID) -> bytes:
+    def _answer(self, request: Request, syntax: uid.UID) -> bytes:
         status, comment = StoreStatus.SUCCESS, ""
-        has_data = request.get("CommandDataSetType") != packing.NO_DATA_SET
-        pieces = self._wire.read_data_set() if has_data else iter(())
+        pieces = self._wire.read_data_set() if request.has_data_set else iter(())
         try:
-            if request.CommandField == _C_STORE and request.get("AffectedSOPClassUID") in [*KINDS]:
+            if request.field == _C_STORE and request.sop_class_uid in KINDS:
                 self._store(chain([_file_header(request, syntax)], pieces))
-            elif request.CommandField == _C_STORE:
+            elif request.field == _C_STORE:
                 self._site.metrics.objects.labels(Outcome.IGNORED).inc()
-            elif request.CommandField != _C_ECHO:
+            elif request.field != _C_ECHO:
                 status = StoreStatus.UNRECOGNISED_OPERATION
         except ObjectRefusedError as refusal:
             status, comment = refusal.status, str(refusal)
         deque(pieces, maxlen=0)  # The answer is due only when the whole message has been read.
-        return packing.response(request, status, comment)
+        return request.response(status, comment)
 
     def _store(self, chunks: "chain[bytes | memoryview]") -> None:
         instance = take_in(self._site, chunks, self._proposal.sender).instance
@@ -67,9 +65,8 @@ class Association:
             self._last_slice[instance.study_id] = instance.id
 
 
-def _file_header(request: Dataset, syntax: uid.UID) -> bytes:
+def _file_header(request: Request, syntax: uid.UID) -> bytes:
     """The data set itself is stored as it came."""
-    instance_uid = request.get("AffectedSOPInstanceUID")
-    if not isinstance(instance_uid, str) or not instance_uid:
+    if not request.sop_uid:
         raise ObjectRefusedError(StoreStatus.INVALID_INSTANCE, "AffectedSOPInstanceUID is empty")
-    return packing.file_header(request.AffectedSOPClassUID, instance_uid, syntax)
+    return file_header(request.sop_class_uid, request.sop_uid, syntax)

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from enum import StrEnum
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import Connection, bindparam, select
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
@@ -18,15 +18,18 @@ from condyle.receive.arrival import Arrival, read_arrival, same_patient
 from condyle.receive.status import ObjectRefusedError, StoreStatus
 from condyle.site import Site
 from condyle.store import studies
-from condyle.store.tables import Instance, Origin, Study
+from condyle.store.columns import insert_row
+from condyle.store.tables import Instance, Origin, Study, StudyState
 
 ANOTHER_PATIENT = "it names another patient than the rest of its study"
 UID_REUSED = "its SOP Instance UID came before, with another patient or study"
 OTHER_CONTENT = "its SOP Instance UID came before, with other pixels"
 
-_SYNC_EVERY_BYTES = 4 << 20
+_WRITE_BYTES, _SYNC_EVERY_BYTES = 1 << 20, 4 << 20
 _STUDY = select(Study).filter_by(uid=bindparam("uid"))
-_NAMESAKES = select(Instance).filter_by(sop_uid=bindparam("uid"))
+_NAMESAKES = select(Instance.study_id, Instance.file, Instance.aside).filter_by(
+    sop_uid=bindparam("uid")
+)
 
 
 class Outcome(StrEnum):
@@ -105,8 +108,8 @@ def _store(
             instance.origin = Origin.FETCHED
         if size > _SYNC_EVERY_BYTES:  # Other writers must not wait for a large object's sync.
             durable.result()
-        with site.database.write() as session:
-            receipt = _admit(site, session, arrival)
+        with site.database.transaction() as connection:
+            receipt = _admit(site, connection, arrival)
             durable.result()
             # From here the file stays: a commit that reports an error may still have happened.
             keep = receipt.instance is not None
@@ -125,7 +128,7 @@ def _write(site: Site, name: str, chunks: Iterable[bytes | memoryview]) -> int:
     """A large object goes to the disk as it comes, which leaves little for the last sync."""
     size, limit_mb = 0, site.settings.limits.object_mb
     syncs: list[Future[None]] = []
-    with site.images.path(name).open("xb") as file:
+    with site.images.path(name).open("xb", _WRITE_BYTES) as file:
         for chunk in chunks:
             size += len(chunk)
             if size > limit_mb << 20:
@@ -138,37 +141,39 @@ def _write(site: Site, name: str, chunks: Iterable[bytes | memoryview]) -> int:
     return size
 
 
-def _admit(site: Site, session: Session, arrival: Arrival) -> Receipt:
+def _admit(site: Site, connection: Connection, arrival: Arrival) -> Receipt:
     instance = arrival.instance
-    study = session.scalar(_STUDY, {"uid": arrival.study.uid}) or arrival.study
-    namesakes = session.scalars(_NAMESAKES, {"uid": instance.sop_uid}).all()
-    if any(_same_file(site, instance, other) for other in namesakes):
+    study = connection.execute(_STUDY, {"uid": arrival.study.uid}).first()
+    namesakes = connection.execute(_NAMESAKES, {"uid": instance.sop_uid}).all()
+    if any(_same_file(site, instance, other.file) for other in namesakes):
         return Receipt(Outcome.DUPLICATE)
 
     original = next((other for other in namesakes if other.aside is None), None)
-    if not same_patient(study, arrival.study):
+    if study and not same_patient(study, arrival.study):
         instance.aside = ANOTHER_PATIENT
-        studies.hold(study, "its images disagree about the patient")
-    elif original and original.study is not study:
+        with Session(connection) as session, session.begin():
+            studies.hold(session.get_one(Study, study.id), "its images disagree about the patient")
+    elif original and not (study and original.study_id == study.id):
         instance.aside = UID_REUSED
     elif original and original.file is None:
         return Receipt(Outcome.DUPLICATE)
     elif original:
         instance.aside = OTHER_CONTENT
 
-    instance.study = study
-    session.add(instance)
-    session.flush()
-    if instance.aside is None:
-        new_work = scheduling.schedule(session, instance, site.settings)
-        return Receipt(Outcome.STORED, instance, new_work)
+    instance.study_id = study.id if study else insert_row(connection, arrival.study)
+    instance.id = insert_row(connection, instance)
     if instance.aside == OTHER_CONTENT:
-        scheduling.schedule_comparison(session, instance)
-    return Receipt(Outcome.KEPT_ASIDE, instance, new_work=True)
+        scheduling.schedule_comparison(connection, instance)
+    if instance.aside:
+        return Receipt(Outcome.KEPT_ASIDE, instance, new_work=True)
+    if study and study.state is StudyState.WITHDRAWN:
+        return Receipt(Outcome.STORED, instance)
+    new_work = scheduling.schedule(connection, instance, site.settings)
+    return Receipt(Outcome.STORED, instance, new_work)
 
 
-def _same_file(site: Site, new: Instance, old: Instance) -> bool:
-    if old.file is None or new.size_bytes != old.size_bytes:
+def _same_file(site: Site, new: Instance, old_file: str | None) -> bool:
+    if old_file is None:
         return False
-    stored = site.images.path(old.file)
+    stored = site.images.path(old_file)
     return stored.exists() and filecmp.cmp(site.images.path(new.file), stored, shallow=False)

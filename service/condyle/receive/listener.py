@@ -68,7 +68,6 @@ class Listener(socketserver.ThreadingTCPServer):
             with suppress(WireError):
                 wire.write(_abort())
         finally:
-            wire.close()
             connection.close()
 
     def handle_error(self, request: Any, client_address: Any) -> None:

@@ -1,31 +1,62 @@
-"""The two small data sets made for each object, on which pydicom is slow for an MR series."""
+"""The small data sets that go with each object, on which pydicom is slow for an MR series."""
 
 import struct
-
-from pydicom import Dataset
+from dataclasses import dataclass
+from typing import Self
 
 from condyle.receive.status import StoreStatus
+from condyle.receive.wire import WireError
 from condyle.reports.identity import IMPLEMENTATION_UID
-from condyle_models.imaging.header import text
 
-NO_DATA_SET = 0x0101
+_NO_DATA_SET = b"\x01\x01"
 _RESPONSE = 0x8000
 _LONGEST_TEXT = 64
 _META_VERSION = struct.pack("<HH2sxxL2B", 2, 1, b"OB", 2, 0, 1)
+# A command is always in implicit VR, little endian. These are its elements (PS3.7 annex E).
+_ELEMENT = struct.Struct("<HHL")
+_SOP_CLASS, _FIELD, _MESSAGE_ID, _ANSWERED_ID = 0x0002, 0x0100, 0x0110, 0x0120
+_DATA_SET_TYPE, _STATUS, _COMMENT, _SOP_INSTANCE = 0x0800, 0x0900, 0x0902, 0x1000
 
 
-def response(request: Dataset, status: StoreStatus, comment: str = "") -> bytes:
-    """The command that answers a request, without its group length (PS3.7 9.3, annex E)."""
-    values = {
-        0x0002: _even(text(request, "AffectedSOPClassUID")),
-        0x0100: struct.pack("<H", request.CommandField | _RESPONSE),
-        0x0120: struct.pack("<H", request.MessageID),
-        0x0800: struct.pack("<H", NO_DATA_SET),
-        0x0900: struct.pack("<H", status.value),
-        0x0902: _even(comment, b" "),
-        0x1000: _even(text(request, "AffectedSOPInstanceUID")),
-    }
-    return b"".join(struct.pack("<HHL", 0, e, len(v)) + v for e, v in values.items() if v)
+@dataclass(frozen=True)
+class Request:
+    """A DIMSE command (PS3.7 9.3)."""
+
+    field: int
+    message_id: int
+    has_data_set: bool
+    sop_class_uid: str
+    sop_uid: str
+
+    @classmethod
+    def decode(cls, encoded: bytes) -> Self:
+        values, position = {}, 0
+        while position + _ELEMENT.size <= len(encoded):
+            group, element, length = _ELEMENT.unpack_from(encoded, position)
+            position += _ELEMENT.size + length
+            values[group << 16 | element] = encoded[position - length : position]
+        if any(len(values.get(tag, b"")) != 2 for tag in (_FIELD, _MESSAGE_ID)):
+            raise WireError("a command has no type or no id")
+        return cls(
+            field=int.from_bytes(values[_FIELD], "little"),
+            message_id=int.from_bytes(values[_MESSAGE_ID], "little"),
+            has_data_set=values.get(_DATA_SET_TYPE) != _NO_DATA_SET,
+            sop_class_uid=values.get(_SOP_CLASS, b"").decode("latin-1").strip("\0 "),
+            sop_uid=values.get(_SOP_INSTANCE, b"").decode("latin-1").strip("\0 "),
+        )
+
+    def response(self, status: StoreStatus, comment: str = "") -> bytes:
+        """Without its group length."""
+        values = {
+            _SOP_CLASS: _even(self.sop_class_uid),
+            _FIELD: struct.pack("<H", self.field | _RESPONSE),
+            _ANSWERED_ID: struct.pack("<H", self.message_id),
+            _DATA_SET_TYPE: _NO_DATA_SET,
+            _STATUS: struct.pack("<H", status.value),
+            _COMMENT: _even(comment, b" "),
+            _SOP_INSTANCE: _even(self.sop_uid),
+        }
+        return b"".join(_ELEMENT.pack(0, e, len(v)) + v for e, v in values.items() if v)
 
 
 def file_header(sop_class_uid: str, sop_uid: str, syntax: str) -> bytes:

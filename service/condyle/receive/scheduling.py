@@ -3,21 +3,24 @@
 from collections.abc import Collection
 from datetime import datetime, timedelta
 
-from sqlalchemy import bindparam, func, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection, bindparam, func, select, update
 
 from condyle.bell import Topic
 from condyle.receive.status import ObjectRefusedError, StoreStatus
 from condyle.settings import Settings
 from condyle.site import Site
-from condyle.store.tables import Instance, Job, JobKind, JobState, Origin, Queue, StudyState
+from condyle.store.columns import insert_row
+from condyle.store.tables import Instance, Job, JobKind, JobState, Origin, Queue
 from condyle_models.imaging.pixels import MAX_FRAMES
 
 _SHARE_OF_QUIET_AFTER_RELEASE = 0.2
 
 # These run for every slice, and building a statement takes longer than running it.
+_SLICES = select(func.count()).where(
+    Instance.study_id == bindparam("study"), Instance.series_uid == bindparam("series")
+)
 _SERIES_SIZES = (
-    select(Instance.series_uid, func.count(), func.max(Instance.expected_slices))
+    select(func.count(), func.max(Instance.expected_slices))
     .filter_by(study_id=bindparam("study"), queue=Queue.MR, aside=None)
     .group_by(Instance.series_uid)
 )
@@ -28,32 +31,32 @@ _MOVE_WAITING_JOB = (
 )
 
 
-def schedule(session: Session, instance: Instance, settings: Settings) -> bool:
+def schedule(connection: Connection, instance: Instance, settings: Settings) -> bool:
     """A radiograph is due at once. Any other study is when it looks whole, or has gone quiet.
 
     Returns whether the dispatchers need waking: a job that is only put off does not need them.
     """
-    if instance.study.state is StudyState.WITHDRAWN:
-        return False
     now = instance.received_at
     later = now + timedelta(seconds=settings.analysis.quiet_s)
     if instance.queue is Queue.RADIOGRAPH:
         # A FOR PROCESSING image waits for its presentation twin, which is the one to judge.
-        session.add(_job(JobKind.FILM, instance, later if instance.for_processing else now))
+        insert_row(
+            connection, _job(JobKind.FILM, instance, later if instance.for_processing else now)
+        )
         return True
-    due_at = now if _looks_whole(session, instance) else later
+    due_at = now if _looks_whole(connection, instance) else later
     values = {"study": instance.study_id, "instance": instance.id, "due": due_at}
-    if session.connection().execute(_MOVE_WAITING_JOB, values).rowcount:
+    if connection.execute(_MOVE_WAITING_JOB, values).rowcount:
         return due_at == now
-    session.add(_job(JobKind.MR_STUDY, instance, due_at))
+    insert_row(connection, _job(JobKind.MR_STUDY, instance, due_at))
     return True
 
 
-def schedule_comparison(session: Session, instance: Instance) -> None:
+def schedule_comparison(connection: Connection, instance: Instance) -> None:
     """A PACS often sends a known image again in another syntax. Only decoding can tell."""
     job = _job(JobKind.COMPARE, instance, instance.received_at)
     job.queue, job.background = Queue.MR, True
-    session.add(job)
+    insert_row(connection, job)
 
 
 def hasten(site: Site, last_slice_ids: Collection[int]) -> None:
@@ -88,10 +91,13 @@ def _job(kind: JobKind, instance: Instance, due_at: datetime) -> Job:
     )
 
 
-def _looks_whole(session: Session, instance: Instance) -> bool:
+def _looks_whole(connection: Connection, instance: Instance) -> bool:
     """Whether every series of the study has as many slices as it said it would."""
-    rows = session.connection().execute(_SERIES_SIZES, {"study": instance.study_id})
-    sizes = {series_uid: (slices, expected) for series_uid, slices, expected in rows}
-    if sizes[instance.series_uid][0] > MAX_FRAMES:
+    where = {"study": instance.study_id, "series": instance.series_uid}
+    received = connection.execute(_SLICES, where).scalar_one()  # The index alone answers this.
+    if received > MAX_FRAMES:
         raise ObjectRefusedError(StoreStatus.PAST_LIMIT, f"a series has over {MAX_FRAMES} slices")
-    return all(expected is not None and slices >= expected for slices, expected in sizes.values())
+    if instance.expected_slices is None or received < instance.expected_slices:
+        return False
+    sizes = connection.execute(_SERIES_SIZES, where)
+    return all(expected is not None and slices >= expected for slices, expected in sizes)

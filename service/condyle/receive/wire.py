@@ -1,20 +1,16 @@
 """DICOM's upper layer on a blocking socket (PS3.8 section 9 and annex E).
 
-pynetdicom encodes and decodes the PDUs, and decodes commands. Its reactor is not used here: that
-polls with two threads an association, and holds each object in memory before any limit can apply.
+pynetdicom encodes and decodes the control PDUs. Its reactor is not used here: that polls with two
+threads an association, and holds each object in memory before any limit can apply.
 """
 
 import socket
 import struct
 from collections.abc import Iterator
 from enum import IntEnum
-from io import BytesIO
-
-from pydicom import Dataset
-from pynetdicom import dsutils
 
 MAX_PDU_BYTES = 1 << 22
-_BUFFER_BYTES = 1 << 18
+_BUFFER_BYTES = 1 << 20
 _MAX_CONTROL_BYTES = 1 << 18
 _PDU_HEADER = struct.Struct(">BxL")
 _PDV_HEADER = struct.Struct(">LBB")
@@ -35,13 +31,10 @@ class WireError(Exception):
 class Wire:
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
-        self._reader = connection.makefile("rb", 8192)
         self._buffer = memoryview(bytearray(_BUFFER_BYTES))
+        self._unread = self._buffer[:0]
         self._left_in_pdu = 0
         self.peer_max_pdu_bytes = 0
-
-    def close(self) -> None:
-        self._reader.close()
 
     def read_request(self) -> bytes:
         """The A-ASSOCIATE-RQ PDU."""
@@ -50,21 +43,16 @@ class Wire:
             raise WireError("the peer does not speak DICOM")
         return _PDU_HEADER.pack(kind, length) + self._read(length)
 
-    def read_command(self) -> tuple[int, Dataset] | None:
+    def read_command(self) -> tuple[int, bytes] | None:
         """The next command with its presentation context, or None if the peer asks to release."""
         if not self._left_in_pdu and not self._next_pdu():
             return None
-        encoded, context_id = BytesIO(), 0
+        encoded, context_id = bytearray(), 0
         for context_id, piece in self._fragments(_IS_COMMAND):  # noqa: B007
-            encoded.write(piece)
-            if encoded.tell() > _MAX_CONTROL_BYTES:
+            encoded += piece
+            if len(encoded) > _MAX_CONTROL_BYTES:
                 raise WireError("a command is too long")
-        try:
-            command = dsutils.decode(encoded, True, True)
-            list(command)  # pydicom parses each element when it is first visited.
-        except Exception as error:
-            raise WireError("a command cannot be decoded") from error
-        return context_id, command
+        return context_id, bytes(encoded)
 
     def read_data_set(self) -> Iterator[memoryview]:
         """The data set that follows a command. Each piece is valid until the next is asked for."""
@@ -104,20 +92,34 @@ class Wire:
             self._left_in_pdu -= length + 4
             if length < 2 or self._left_in_pdu < 0 or flags & _IS_COMMAND != is_command:
                 raise WireError("a P-DATA PDU is malformed")
-            for left in range(length - 2, 0, -_BUFFER_BYTES):
-                yield context_id, self._read(min(left, _BUFFER_BYTES))
+            left = length - 2
+            while left:
+                piece = self._take(left)
+                left -= len(piece)
+                yield context_id, piece
 
-    def _read(self, count: int) -> memoryview:
-        piece = self._buffer[:count]
+    def _read(self, count: int) -> bytes:
+        read = bytearray()
+        while len(read) < count:
+            read += self._take(count - len(read))
+        return bytes(read)
+
+    def _take(self, most: int) -> memoryview:
+        """At least one byte. All that has come is read at once, so a late thread catches up."""
+        unread = self._unread or self._receive()
+        self._unread = unread[most:]
+        return unread[:most]
+
+    def _receive(self) -> memoryview:
         try:
             if hasattr(socket, "TCP_QUICKACK"):
                 # A sender that has left Nagle's algorithm on waits for our delayed ACK, 40 ms.
                 self._connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
-            received = self._reader.readinto(piece)
+            received = self._connection.recv_into(self._buffer)
         except TimeoutError as error:
             raise WireError("the peer was idle for too long") from error
         except OSError as error:
             raise WireError("the connection was lost") from error
-        if received != count:
+        if not received:
             raise WireError("the connection was closed")
-        return piece
+        return self._buffer[:received]

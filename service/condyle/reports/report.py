@@ -3,14 +3,22 @@
 from dataclasses import dataclass
 
 from pydicom import Dataset
-from sqlalchemy.orm import Session
+from sqlalchemy import bindparam, select
+from sqlalchemy.orm import Session, joinedload
 
 from condyle.reports.patient import patient_and_study
 from condyle.store.images import ImageFolder
 from condyle.store.tables import Picture, Result
-from condyle_models.imaging.files import read_dicom
+from condyle_models.imaging.files import read_outline
 from condyle_models.pipeline import Pipeline, Statement
 from condyle_models.registry import PIPELINES
+
+_WITH_ITS_ROWS = (
+    select(Result)
+    .filter_by(id=bindparam("id"))
+    .options(*map(joinedload, (Result.study, Result.instance, Result.sources)))
+)
+_EVIDENCE = select(Picture.jpeg).filter_by(result_id=bindparam("id"), number=0)
 
 
 @dataclass(frozen=True)
@@ -32,19 +40,17 @@ class Report:
 
     @classmethod
     def gather(cls, session: Session, images: ImageFolder, result_id: int) -> "Report":
-        result = session.get_one(Result, result_id)
-        session.refresh(result, ["study", "instance", "sources"])
+        result = session.scalars(_WITH_ITS_ROWS, {"id": result_id}).unique().one()
         assert result.pipeline
         pipeline = PIPELINES[result.pipeline]
-        source = read_dicom(images.path(result.instance.file), header_only=True)
-        picture = session.get(Picture, (result.id, 0))
+        source = read_outline(images.path(result.instance.file))
         return cls(
             result=result,
             revises=result.last_reported(),
             pipeline=pipeline,
             statement=pipeline.describe(result.finding),
             header=patient_and_study(source),
-            picture=picture.jpeg if picture else None,
+            picture=session.scalar(_EVIDENCE, {"id": result_id}),
         )
 
     @property

@@ -2,9 +2,20 @@
 
 from datetime import UTC, datetime
 from enum import StrEnum
+from functools import cache
 from typing import Annotated, Any
 
-from sqlalchemy import JSON, DateTime, Dialect, Enum, ForeignKey, MetaData, TypeDecorator
+from sqlalchemy import (
+    JSON,
+    Connection,
+    DateTime,
+    Dialect,
+    Enum,
+    ForeignKey,
+    MetaData,
+    TypeDecorator,
+    insert,
+)
 from sqlalchemy.orm import DeclarativeBase, MappedColumn, mapped_column
 
 from condyle_models.finding import Finding
@@ -55,6 +66,17 @@ class Base(DeclarativeBase):
             StrEnum, native_enum=False, length=16, values_callable=lambda e: [m.value for m in e]
         ),
     }
+
+
+def insert_row(connection: Connection, row: Base) -> int:
+    """Its id. A session would take four times as long, which counts for each slice of a series."""
+    values = {key: value for key, value in vars(row).items() if not key.startswith("_")}
+    key = connection.execute(_insert(type(row)), values).inserted_primary_key
+    assert key
+    return int(key[0])
+
+
+_insert = cache(insert)
 
 
 def belongs_to(table: str, *, primary_key: bool = False) -> MappedColumn[Any]:

@@ -70,11 +70,21 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Session]:
-        """A transaction that is on the disk when the block ends."""
-        among_processes = _locked(self._folder) if self._folder else nullcontext()
-        with self._turn, self.read() as session, among_processes, session.begin():
-            session.connection().exec_driver_sql(self._begin_writing)
+        """A session in a `transaction`."""
+        with (
+            self.transaction() as connection,
+            Session(connection, expire_on_commit=False) as session,
+        ):
             yield session
+            session.flush()
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        """It is on the disk when the block ends."""
+        among_processes = _locked(self._folder) if self._folder else nullcontext()
+        with self._turn, self.engine.connect() as connection, among_processes, connection.begin():
+            connection.exec_driver_sql(self._begin_writing)
+            yield connection
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:

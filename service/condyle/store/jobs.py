@@ -1,35 +1,63 @@
 """Jobs are rows with a lease. Whoever holds the current lease may finish one; nobody else."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from sqlalchemy import Select, func, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection, Row, bindparam, func, select, update
+from sqlalchemy.orm import Session, joinedload
 
-from condyle.store.tables import Job, JobState, Queue, Study, StudyState
+from condyle.store.tables import Job, JobKind, JobState, Queue, Result, Study, StudyState
 
 UNFINISHED = (JobState.WAITING, JobState.RUNNING)
 
+# The jobs that a worker should take once they are due.
+RUNNABLE = (
+    select(Job).join(Job.study).where(Job.state.in_(UNFINISHED), Study.state == StudyState.OPEN)
+)
+_QUEUED = RUNNABLE.where(Job.queue == bindparam("queue"))
+_DUE = (
+    _QUEUED.with_only_columns(Job.id, Job.due_at, Job.background)
+    .where(Job.due_at <= bindparam("now"))
+    .order_by(Job.background, Job.id)
+    .limit(bindparam("most"))
+)
+_NEXT_DUE = _QUEUED.with_only_columns(func.min(Job.due_at)).where(Job.due_at > bindparam("now"))
+_WITH_ITS_ROWS = (
+    select(Job)
+    .filter_by(id=bindparam("id"))
+    .options(joinedload(Job.study), joinedload(Job.instance))
+)
 
-def runnable(queue: Queue) -> Select[Job]:
-    """The jobs that a worker should take once they are due."""
-    return (
-        select(Job)
-        .join(Job.study)
-        .where(Job.state.in_(UNFINISHED), Job.queue == queue, Study.state == StudyState.OPEN)
-    )
 
-
-def due(queue: Queue, now: datetime) -> Select[Job]:
+def due(
+    connection: Connection, queue: Queue, now: datetime, most: int
+) -> Sequence[Row[int, datetime, bool]]:
     """In the order to run them: a patient who is still in the room goes before the archive."""
-    return runnable(queue).where(Job.due_at <= now).order_by(Job.background, Job.id)
+    return connection.execute(_DUE, {"queue": queue, "now": now, "most": most}).all()
 
 
-def next_due_s(session: Session, queue: Queue, now: datetime) -> float | None:
+def next_due_s(connection: Connection, queue: Queue, now: datetime) -> float | None:
     """How long after `now` the next job falls due, or its lease ends."""
-    later = runnable(queue).where(Job.due_at > now).with_only_columns(func.min(Job.due_at))
-    due_at = session.scalar(later)
+    due_at = connection.scalar(_NEXT_DUE, {"queue": queue, "now": now})
     return (due_at - now).total_seconds() if due_at else None
+
+
+def find(session: Session, job_id: int) -> Job | None:
+    return session.scalar(_WITH_ITS_ROWS, {"id": job_id})
+
+
+def follow_up(kind: JobKind, result: Result, *, background: bool) -> Job:
+    """Further work on a result. It goes in the MR queue, so that it never holds up a radiograph."""
+    return Job(
+        kind=kind,
+        queue=Queue.MR,
+        study_id=result.study_id,
+        instance_id=result.instance_id,
+        background=background,
+        created_at=result.created_at,
+        due_at=result.created_at,
+    )
 
 
 def claim(job: Job, now: datetime, lease: UUID, term: timedelta) -> bool:
@@ -43,7 +71,7 @@ def claim(job: Job, now: datetime, lease: UUID, term: timedelta) -> bool:
 
 def still_held(session: Session, job_id: int, lease: UUID) -> Job | None:
     """The job's row, unless its lease has passed to another worker or it was cancelled."""
-    job = session.get(Job, job_id)
+    job = find(session, job_id)
     return job if job and job.state is JobState.RUNNING and job.lease == lease else None
 
 

@@ -1,13 +1,13 @@
 """What a candidate in shadow said of the images of a result. No clinician sees it."""
 
 from collections.abc import Iterable
-from datetime import datetime
 
 from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
+from condyle.store import jobs
 from condyle.store.columns import Base, belongs_to
 from condyle.store.models import ModelFolder
-from condyle.store.tables import Job, JobKind, Queue, Result
+from condyle.store.tables import JobKind, Result
 from condyle_models.finding import Finding
 
 
@@ -21,21 +21,10 @@ class Opinion(Base):
     result: Mapped[Result] = relationship()
 
 
-def ask_for_opinions(
-    session: Session, results: Iterable[Result], models: ModelFolder, now: datetime
-) -> None:
-    """The job goes last in the MR queue, so that it never holds up a radiograph's worker."""
+def ask_for_opinions(session: Session, results: Iterable[Result], models: ModelFolder) -> None:
     candidates = models.in_shadow()
     session.add_all(
-        Job(
-            kind=JobKind.SHADOW,
-            queue=Queue.MR,
-            study_id=result.study_id,
-            instance_id=result.instance_id,
-            background=True,
-            created_at=now,
-            due_at=now,
-        )
+        jobs.follow_up(JobKind.SHADOW, result, background=True)
         for result in results
         if result.pipeline in candidates
     )

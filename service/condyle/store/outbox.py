@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
-from sqlalchemy import Select, select, update
+from sqlalchemy import bindparam, func, select, update
 from sqlalchemy.orm import Session
 
 from condyle.delivery.destination import DeliveryError, Destination, RefusedError
@@ -11,6 +11,20 @@ from condyle.store.tables import Delivery, DeliveryState, Origin, Result, Study,
 
 LONGEST_BACK_OFF = timedelta(seconds=30)
 MOST_REFUSALS = 8
+
+_PENDING = (
+    select(Delivery)
+    .filter_by(state=DeliveryState.PENDING, destination=bindparam("destination"))
+    .join(Delivery.result)
+    .join(Result.study)
+    .where(Study.state == StudyState.OPEN)
+)
+_NEXT_DUE = _PENDING.with_only_columns(func.min(Delivery.due_at))
+_FIRST_DUE = (
+    _PENDING.where(Delivery.due_at <= bindparam("now"))
+    .order_by(Delivery.due_at, Delivery.id)
+    .limit(1)
+)
 
 
 def post(session: Session, result: Result, destinations: Iterable[Destination]) -> None:
@@ -32,20 +46,13 @@ def post(session: Session, result: Result, destinations: Iterable[Destination]) 
     )
 
 
-def pending(destination: str) -> Select[Delivery]:
-    return (
-        select(Delivery)
-        .filter_by(state=DeliveryState.PENDING, destination=destination)
-        .join(Delivery.result)
-        .join(Result.study)
-        .where(Study.state == StudyState.OPEN)
-    )
+def next_due(session: Session, destination: str) -> datetime | None:
+    return session.scalar(_NEXT_DUE, {"destination": destination})
 
 
 def claim(session: Session, destination: str, now: datetime) -> Delivery | None:
     """For the destination's one courier. What has failed goes to the back, and starves nothing."""
-    due = pending(destination).where(Delivery.due_at <= now)
-    if delivery := session.scalar(due.order_by(Delivery.due_at, Delivery.id).limit(1)):
+    if delivery := session.scalar(_FIRST_DUE, {"destination": destination, "now": now}):
         delivery.attempts += 1
     return delivery
 

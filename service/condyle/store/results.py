@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from datetime import datetime
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session, selectinload
 
 from condyle.settings import Settings
@@ -16,16 +16,24 @@ from condyle_models.pipeline import Urgency
 from condyle_models.registry import PIPELINES
 from condyle_models.wording import describe
 
+_CURRENT = (
+    select(Result)
+    .filter_by(study_id=bindparam("study"), superseded=False)
+    .options(selectinload(Result.sources))
+    .order_by(Result.id)
+)
+_SOURCES = select(Instance).where(Instance.id.in_(bindparam("ids"))).order_by(Instance.id)
+
 
 @dataclass(frozen=True)
 class Draft:
-    """A result before it is written. `pictures` are JPEGs by their `Picture.number`."""
+    """A result before it is written. `picture` is its evidence, as JPEG."""
 
     finding: Finding
     source_ids: tuple[int, ...]
     side: str | None = None
     shadow: Finding | None = None
-    pictures: tuple[tuple[int, bytes], ...] = ()
+    picture: bytes | None = None
     key_slice: int | None = None
     traits: Traits | None = None
 
@@ -35,8 +43,7 @@ class Recorder:
 
     def __init__(self, session: Session, study: Study, settings: Settings, now: datetime) -> None:
         self._session, self._study, self._settings, self._now = session, study, settings, now
-        current = select(Result).filter_by(study=study, superseded=False).order_by(Result.id)
-        self._current = list(session.scalars(current.options(selectinload(Result.sources))))
+        self._current = session.scalars(_CURRENT, {"study": study.id}).all()
 
     def film(self, draft: Draft, twin_ids: Sequence[int] = ()) -> Result:
         """A radiograph's result. It replaces that of its FOR PROCESSING twin, or of a failed try.
@@ -72,8 +79,7 @@ class Recorder:
         return written
 
     def _new(self, draft: Draft, predecessor: Result | None) -> Result:
-        query = select(Instance).where(Instance.id.in_(draft.source_ids)).order_by(Instance.id)
-        sources = list(self._session.scalars(query))
+        sources = list(self._session.scalars(_SOURCES, {"ids": draft.source_ids}))
         if predecessor:
             predecessor.superseded = True
         return Result(
@@ -136,10 +142,8 @@ class Recorder:
         self._session.add(result)
         self._session.flush()
         tallies.count(self._session, result)
-        self._session.add_all(
-            Picture(result_id=result.id, number=number, jpeg=jpeg)
-            for number, jpeg in draft.pictures
-        )
+        if draft.picture:
+            self._session.add(Picture(result_id=result.id, number=0, jpeg=draft.picture))
         if known:
             news = (known.label, known.side, known.test) != (result.label, result.side, result.test)
         else:

@@ -41,6 +41,7 @@ class JobKind(StrEnum):
     MR_STUDY = "mr_study"
     COMPARE = "compare"
     SHADOW = "shadow"
+    SCROLLER = "scroller"
 
 
 class JobState(StrEnum):

@@ -49,9 +49,9 @@ def test_a_shuffled_study_gives_one_grade_and_a_reason_for_each_other_series(ana
         "left",
     )
     assert graded.finding.attributes["series_number"] == "3"
-    assert len(graded.sources) == len(graded.slices) == SAGITTAL_PD.slices
+    assert len(graded.sources) == SAGITTAL_PD.slices
     assert abs(graded.key_slice - 12) <= 1
-    assert has_box(graded.picture)
+    assert has_box(graded.picture())
     assert {(a.finding.pipeline, a.finding.status) for a in others} == {(None, "not_applicable")}
     assert sorted(a.finding.reason for a in others) == [
         "it is T1-weighted, not a fluid-sensitive sequence",
@@ -164,7 +164,7 @@ def test_a_picture_of_one_slice_is_pointed_at_and_not_graded(analyzer, sagittal,
 
     assert analysis.finding.reason == "one slice cannot be graded"
     assert list(analysis.finding.measurements.values()) == pytest.approx([160, 100], abs=10)
-    assert has_box(analysis.picture)
+    assert has_box(analysis.picture())
 
 
 def test_a_phantom_trained_grade_is_withheld_by_default(sagittal, tmp_path):
@@ -173,7 +173,7 @@ def test_a_phantom_trained_grade_is_withheld_by_default(sagittal, tmp_path):
     assert (analysis.finding.reason, analysis.finding.scores) == (NOT_GRADED, {})
     assert analysis.finding.model.evidence is Evidence.UNVALIDATED
     assert analysis.shadow.label == "complete"
-    assert has_box(analysis.picture)
+    assert has_box(analysis.picture())
 
 
 def test_an_unvalidated_finder_draws_no_box(shelf, sagittal, tmp_path):
@@ -183,7 +183,7 @@ def test_an_unvalidated_finder_draws_no_box(shelf, sagittal, tmp_path):
 
     (analysis,) = analyzer.analyze_study(forms.save(sagittal("complete"), tmp_path))
 
-    assert not has_box(analysis.picture)
+    assert not has_box(analysis.picture())
 
 
 def test_the_real_series_is_assembled_and_graded_in_test_mode(analyzer, shared):

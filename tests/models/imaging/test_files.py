@@ -7,7 +7,7 @@ from PIL import Image
 from pydicom import uid
 
 from condyle_models.errors import UnreadableImageError
-from condyle_models.imaging.files import read_dicom, read_picture
+from condyle_models.imaging.files import read_dicom, read_header, read_outline, read_picture
 from condyle_models.imaging.header import text
 from tests.models.imaging.forms import film, in_syntax, read, shades, with_text
 
@@ -59,7 +59,7 @@ def test_a_huge_element_in_a_header_is_left_on_the_disk(tmp_path):
     dataset = film(GREY, EncapsulatedDocument=bytes(32 << 20))
     (tmp_path / "film.dcm").write_bytes(in_syntax(dataset, uid.ExplicitVRLittleEndian))
     tracemalloc.start()
-    header = read_dicom(tmp_path / "film.dcm", header_only=True)
+    header = read_header(tmp_path / "film.dcm")
     _, peak_bytes = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert (header.Rows, peak_bytes < 8 << 20) == (97, True)
@@ -74,3 +74,38 @@ def test_a_truncated_jpeg_file_fails(tmp_path, mode, end):
     path.write_bytes(path.read_bytes()[:-200] + end)
     with pytest.raises(UnreadableImageError, match="truncated"):
         read_picture(path)
+
+
+@pytest.mark.parametrize(
+    "syntax", [uid.ImplicitVRLittleEndian, uid.ExplicitVRLittleEndian, uid.ExplicitVRBigEndian]
+)
+def test_text_is_the_same_before_and_after_pydicom_has_converted_it(syntax):
+    stated = {
+        "ImageType": ["ORIGINAL", "", "PROJECTION IMAGE"],
+        "StudyDescription": " Knee, left",
+        "PixelSpacing": ["0.150", "1e-1"],
+        "InstanceNumber": "007",
+        "AcquisitionTime": "101500.25",
+        "PatientAge": "045Y",
+        "StationName": "",
+    }
+    dataset = read_dicom(io.BytesIO(in_syntax(film(GREY, **stated), syntax)))
+    keywords = [*stated, "Rows", "SOPInstanceUID"]
+    before = [text(dataset, keyword) for keyword in keywords]
+    list(dataset)
+    assert [text(dataset, keyword) for keyword in keywords] == before
+    assert before[:3] == ["ORIGINAL\\\\PROJECTION IMAGE", "Knee, left", "0.150\\1e-1"]
+
+
+def test_an_outline_ends_with_the_size(tmp_path):
+    path = tmp_path / "film.dcm"
+    path.write_bytes(in_syntax(film(GREY, WindowCenter=5), uid.ExplicitVRLittleEndian))
+    outline = read_outline(path)
+    assert (outline.Rows, "WindowCenter" in outline) == (97, False)
+    assert "WindowCenter" in read_header(path)
+
+
+def test_an_empty_file_has_no_header(tmp_path):
+    (tmp_path / "empty.dcm").touch()
+    with pytest.raises(UnreadableImageError, match="not readable"):
+        read_header(tmp_path / "empty.dcm")

@@ -26,7 +26,7 @@ def test_the_common_design_gets_a_maker_with_its_evidence(judge, seed):
     assert tuple(finding.scores) == PIPELINE.labels
     assert sum(finding.scores.values()) == pytest.approx(1, abs=1e-3)
     assert PIPELINE.describe(finding).headline == "Implant maker: Depuy"
-    red, _, blue = analysis.picture.astype(int).transpose(2, 0, 1)
+    red, _, blue = analysis.picture().astype(int).transpose(2, 0, 1)
     assert (red - blue > 60).any(), "heat map"
     assert (blue - red > 60).any(), "frame"
 

@@ -95,7 +95,7 @@ def test_a_sites_limits_apply(shelf, rotated):
 
 
 def test_the_key_image_draws_two_outlines(judge, rotated):
-    drawn = judge.analyze(film(rotated)).picture.astype(int)
+    drawn = judge.analyze(film(rotated)).picture().astype(int)
     assert drawn.shape == (picture.SIDE_PX, picture.SIDE_PX, 3)
     warmth = drawn[..., 0] - drawn[..., 2]
     # The knee faces left, so the condyle further back, in orange, lies to the right.

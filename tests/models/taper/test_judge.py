@@ -53,7 +53,7 @@ def test_the_heat_lies_on_the_corrosion(live, pictures):
     views = draw_stem(np.random.default_rng([9, 1]), 3)
     stained = max(views, key=lambda view: view[1].discoloured)[0]
     (analysis,) = analyze_files(live, pictures(stained), "taper")
-    plain, marked = np.split(analysis.picture[30:].astype(int), 2, axis=1)
+    plain, marked = np.split(analysis.picture()[30:].astype(int), 2, axis=1)
     heat, brown = (marked - plain)[..., 2], plain[..., 0] - plain[..., 2] > 25
     assert 0.1 < brown.mean() < 0.5
     assert heat[brown].mean() > 5 * heat[~brown].mean() > 0
@@ -100,4 +100,4 @@ def test_the_shipped_model_grades_nothing_by_default(pictures, corroded):
         "unvalidated",
     )
     assert analysis.shadow.label == "severe"
-    assert analysis.picture.shape == (512, 512, 3)
+    assert analysis.picture().shape == (512, 512, 3)

@@ -36,7 +36,7 @@ def api(api_with):
     with SmallPacs() as pacs:
         api = api_with(destinations=[pacs_at(pacs.port)])
         film = small_film(Examination("Zaphod^B", patient_id="ID-4242", accession="ACC-4242"))
-        record(api.site, film, finding("implant", "Depuy"), pictures=((0, b"picture bytes"),))
+        record(api.site, film, finding("implant", "Depuy"), picture=b"picture bytes")
         api.post("/results/1/review", label="Zimmer").raise_for_status()
         api.post("/studies/1/hold", reason="Zaphod is in doubt").raise_for_status()
         yield api

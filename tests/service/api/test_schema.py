@@ -22,7 +22,7 @@ def api(api_with):
     with SmallPacs() as pacs:
         api = api_with(http={"port": free_port()}, destinations=[pacs_at(pacs.port)])
         for pipeline, label in (("implant", "Depuy"), ("acl", "partial"), ("knee", None)):
-            record(api.site, small_film(), finding(pipeline, label), pictures=((0, b"jpeg"),))
+            record(api.site, small_film(), finding(pipeline, label), picture=b"jpeg")
         with http_server(api.app, api.site.settings.http):
             yield api
 

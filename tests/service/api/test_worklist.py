@@ -31,6 +31,7 @@ def test_the_urgent_come_first_and_pages_miss_nothing(api):
         assert [item["id"] for page in pages for item in page["items"]] == order
     assert ids(api, pipeline="implant") == [implant]
     assert ids(api, urgency="urgent") == [new_tear, old_tear]
+    assert ids(api, q=" ", urgency="", pipeline="implant", before="") == [implant]
 
 
 @pytest.mark.parametrize("few", [200, 0])
@@ -82,7 +83,7 @@ def test_what_a_shadow_model_says_is_on_no_page(api):
 
 def test_similar_implants_are_those_that_a_reviewer_last_confirmed(api):
     own, confirmed, overruled, withdrawn = (
-        add(api, "implant", "Depuy", pictures=((0, b"jpeg"),)) for _ in range(4)
+        add(api, "implant", "Depuy", picture=b"jpeg") for _ in range(4)
     )
     for result in (own, confirmed, overruled, withdrawn):
         api.post(f"/results/{result}/review", label="Depuy")

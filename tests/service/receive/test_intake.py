@@ -1,6 +1,5 @@
 import errno
 import os
-from datetime import timedelta
 
 import pytest
 from pydicom import uid
@@ -9,14 +8,8 @@ from condyle.modality.exposure import Examination, new_uid
 from condyle.receive import scheduling
 from condyle.receive.intake import ANOTHER_PATIENT, OTHER_CONTENT, UID_REUSED, Outcome
 from condyle.receive.status import ObjectRefusedError
-from condyle.store import jobs
 from condyle.store.tables import Instance, Job, JobKind, Origin, Queue, Study, StudyState
-from tests.support.sites import encode, receive, rows, small_film
-
-
-def due_jobs(site, queue, in_s=0):
-    with site.database.read() as session:
-        return session.scalars(jobs.due(queue, site.now() + timedelta(seconds=in_s))).all()
+from tests.support.sites import due_jobs, encode, receive, rows, small_film
 
 
 def mr_slice(examination, series_uid, **attributes):
@@ -74,7 +67,8 @@ def test_live_films_go_before_the_archive(site):
     old = receive(site, small_film(StudyDate="20010101")).instance
     new = receive(site, small_film()).instance
     assert (old.origin, new.origin) == (Origin.ARCHIVE, Origin.LIVE)
-    assert [job.instance_id for job in due_jobs(site, Queue.RADIOGRAPH)] == [new.id, old.id]
+    instance_ids = {job.id: job.instance_id for job in rows(site, Job)}
+    assert [instance_ids[job.id] for job in due_jobs(site, Queue.RADIOGRAPH)] == [new.id, old.id]
 
 
 def test_an_mr_study_is_due_when_all_its_series_are_whole(site):

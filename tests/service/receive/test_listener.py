@@ -194,6 +194,5 @@ def test_a_transfer_that_breaks_off_leaves_nothing(listen):
         wire = Wire(connection)
         wire.write_command(1, dsutils.encode(command, True, True))
         eventually(lambda: stored_files(site))
-        wire.close()
     eventually(lambda: counted(site, "associations", "broken"))
     assert stored_files(site) == rows(site, Instance) == []
