@@ -43,6 +43,6 @@ def cut_slab(volume: Volume, ligament: Location, view: View) -> Pixels:
         inner = volume.positions_mm[1] < position_mm < volume.positions_mm[-2]
         if inner and not all(np.ptp(section) for section in sections):
             raise UnreadableImageError("a slice through the knee is blank")
-        scaled = resample(np.mean(sections, axis=0), scale)
+        scaled = resample(np.mean(sections, axis=0) if sections[1:] else sections[0], scale)
         slab.append(cv2.getRectSubPix(scaled, (view.side_px, view.side_px), centre))
     return np.asarray(slab, np.float32)

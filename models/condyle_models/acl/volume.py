@@ -19,6 +19,8 @@ from condyle_models.runtime.cpus import default_threads
 
 Pixels = NDArray[np.float32]
 
+_MOST_RESCALE = 1e20  # Leaves room for 32 bits, and for sums of them, in a float32.
+
 
 @dataclass(frozen=True, eq=False)
 class Volume:
@@ -60,12 +62,13 @@ class Volume:
         def section(index: int) -> Pixels:
             frame = stack.frames[index]
             sign = -1 if white_is_low(frame.header) else 1
-            values = np.multiply(
-                stored[index], sign * (frame.value("RescaleSlope") or 1), dtype=np.float32
-            )
-            values += sign * (frame.value("RescaleIntercept") or 0)
-            if not np.isfinite(values).all():
+            slope = frame.value("RescaleSlope") or 1
+            intercept = frame.value("RescaleIntercept") or 0
+            if max(abs(slope), abs(intercept)) > _MOST_RESCALE:
                 raise UnreadableImageError("the rescale slope or intercept is out of range")
+            values = np.multiply(stored[index], sign * slope, dtype=np.float32)
+            if intercept:
+                values += sign * intercept
             if stretch.max() > 1:
                 values = cv2.resize(values, None, fx=stretch[1], fy=stretch[0])
             return np.ascontiguousarray((values.T if transposed else values)[flips], np.float32)

@@ -145,13 +145,15 @@ def _shrink(values: NDArray[Any], factor: int, *, inverted: bool) -> NDArray[np.
 
 def _trim(pixels: NDArray[np.float32]) -> NDArray[np.float32]:
     """Cut off blank margins: padding and shutters say where a film is from, not what it shows."""
-    for _ in range(2):  # Side bars hide that the top and bottom are blank, and the reverse.
-        for axis in (1, 0):
-            contrast = np.ptp(pixels[:, ::2] if axis else pixels[::2], axis=axis)
-            kept = np.flatnonzero(contrast > _BORDER_CONTRAST * contrast.max())
-            if len(kept) >= MIN_SIDE_PX:
-                span = slice(kept[0], kept[-1] + 1)
-                pixels = pixels[span] if axis else pixels[:, span]
+    # Side bars hide that the top and bottom are blank, and the reverse.
+    for turn, axis in enumerate((1, 0, 1, 0)):
+        contrast = np.ptp(np.ascontiguousarray(pixels[:, ::2]) if axis else pixels[::2], axis=axis)
+        kept = np.flatnonzero(contrast > _BORDER_CONTRAST * contrast.max())
+        if len(kept) >= MIN_SIDE_PX and kept[-1] + 1 - kept[0] < len(contrast):
+            span = slice(kept[0], kept[-1] + 1)
+            pixels = pixels[span] if axis else pixels[:, span]
+        elif turn:
+            break
     return pixels
 
 

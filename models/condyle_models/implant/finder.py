@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from condyle_models.implant.pose import Affine, Film, Pose, Window, contrast_channels, shrink
 
@@ -67,10 +69,8 @@ def _measure(masks: Film, to_film: Affine, inverted: bool) -> Sighting | None:
     if implant is None:
         return None
     stem = masks[1] * (implant > 0)
-    head_points, head_weights = _points(head, to_film)
-    centre = np.average(head_points, axis=0, weights=head_weights)
+    centre, spread = _moments(*_points(head, to_film))
     # A dome's longest axis is the same from every side; its area is not.
-    spread = np.cov(head_points.T, aweights=head_weights, ddof=0)
     radius = 2 * float(np.sqrt(np.linalg.eigvalsh(spread)[-1]))
 
     points, weights = _points(stem, to_film)
@@ -79,8 +79,8 @@ def _measure(masks: Film, to_film: Affine, inverted: bool) -> Sighting | None:
     weights = weights * np.clip(reach - 1.1, 0.02, 0.6) * (reach < 6)
     if np.count_nonzero(weights) < 4:
         return None
-    middle = np.average(points, axis=0, weights=weights)
-    variances, axes = np.linalg.eigh(np.cov(points.T, aweights=weights, ddof=0))
+    middle, spread = _moments(points, weights)
+    variances, axes = np.linalg.eigh(spread)
     down = axes[:, 1] if variances[1] > 3 * variances[0] else middle - centre
     down = down * np.sign(down @ (middle - centre))
     pose = Pose(
@@ -99,16 +99,24 @@ def _strongest_region(mask: Film, votes: Film) -> Film | None:
     count, regions = cv2.connectedComponents((mask > 0.3).astype(np.uint8))
     if count < 2:
         return None
-    strongest = 1 + np.bincount(regions.ravel(), (votes**3).ravel())[1:].argmax()
+    inside = regions > 0
+    strongest = 1 + np.bincount(regions[inside] - 1, votes[inside] ** 3).argmax()
     near = cv2.dilate((regions == strongest).astype(np.uint8), np.ones((3, 3), np.uint8))
     return np.asarray(mask * near, np.float32)
 
 
 def _points(mask: Film, to_film: Affine) -> tuple[Affine, Film]:
-    rows, columns = np.nonzero(mask)
-    return np.column_stack([columns, rows]) @ to_film[:2, :2].T + to_film[:2, 2], mask[
-        rows, columns
-    ]
+    rows, columns = np.nonzero(mask > 0)
+    on_film = np.column_stack([columns, rows]) @ to_film[:2, :2].T + to_film[:2, 2]
+    return on_film, mask[rows, columns]
+
+
+def _moments(points: Affine, weights: NDArray[Any]) -> tuple[Affine, Affine]:
+    """The weighted mean and covariance."""
+    shares = weights / weights.sum(dtype=np.float64)
+    mean = shares @ points
+    offsets = points - mean
+    return mean, (offsets.T * shares) @ offsets
 
 
 def _crispness(mask: Film) -> float:

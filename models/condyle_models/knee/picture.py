@@ -48,7 +48,8 @@ def draw(film: Array, tracing: Tracing, offsets_mm: Array) -> NDArray[np.uint8]:
 
     scale = _INSET_PX / max(film.shape)
     size = np.maximum(np.array(film.shape[::-1]) * scale, 1).astype(int).tolist()
-    inset = cv2.resize(cv2.convertScaleAbs(film, alpha=255), size, interpolation=cv2.INTER_AREA)
+    sampled = cv2.convertScaleAbs(cv2.resize(film, [2 * length for length in size]), alpha=255)
+    inset = cv2.resize(sampled, size, interpolation=cv2.INTER_AREA)
     inset = cv2.copyMakeBorder(inset, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=160)
     left = SIDE_PX - inset.shape[1] if pose.mirrored else 0
     picture[: len(inset), left : left + inset.shape[1]] = inset[..., None]
