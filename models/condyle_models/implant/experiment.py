@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,32 +13,37 @@ from torch import nn
 from condyle_models.errors import CondyleError
 from condyle_models.finding import Finding
 from condyle_models.implant.calibration import calibrate
-from condyle_models.implant.classifier_training import Lessons, train_classifier
+from condyle_models.implant.classifier_training import ALIGNED, Lessons, train_classifier
 from condyle_models.implant.corpus import Corpus
 from condyle_models.implant.crops import Implant, classifier_views, locate, views
 from condyle_models.implant.finder import Segmenter
+from condyle_models.implant.judge import CLASSIFIER_FILE, DESCRIBER_FILE
 from condyle_models.implant.networks import Describer
 from condyle_models.implant.pose import Film
 from condyle_models.implant.references import References, unit_shape
 from condyle_models.implant.statement import MAKERS
 from condyle_models.implant.verdict import Calibration, Reading, decide
+from condyle_models.runtime.network import Compute, Network
+from condyle_models.training.export import export
+from condyle_models.training.quantization import quantize
 from condyle_models.training.request import TrainingRequest
 from condyle_models.training.table import fingerprint
-from condyle_models.training.trainer import predict
 
 Mask = NDArray[np.bool_]
+
+_RANGE_FILMS = 64
 
 
 @dataclass(frozen=True)
 class Model:
-    """A classifier, and as references the films that it learnt from."""
+    """A classifier as the service runs it, and as references the films that it learnt from."""
 
     architecture: str
-    classifier: nn.Module
+    classifier: Network
     references: References
 
     def read(self, implant: Implant, shape: Film) -> Reading:
-        logits = predict(self.classifier, classifier_views(implant, self.architecture))[0]
+        logits = self.classifier(classifier_views(implant, self.architecture))[0]
         return Reading.weigh(logits, shape, self.references, self.architecture)
 
 
@@ -69,7 +75,8 @@ class Experiment:
         names = np.array(MAKERS)[self.truth[chosen]]
         return References(np.array([self.shapes[index] for index in chosen]), names)
 
-    def train(self, architecture: str, name: str, among: Mask) -> Model:
+    def train(self, architecture: str, name: str, among: Mask, path: Path | None = None) -> Model:
+        """`path` is where the classifier's file is to be kept."""
         chosen = [index for index in self.implants if among[index]]
         if not chosen:
             raise CondyleError("no stemmed implant was found on the training films")
@@ -79,7 +86,9 @@ class Experiment:
         identity = fingerprint(self.corpus.cases[index] for index in chosen) + shapes
         lessons = Lessons(name, implants, self.truth[chosen], identity)
         classifier = train_classifier(architecture, lessons, self.describer, self.request)
-        return Model(architecture, classifier, self.references(among))
+        path = path or self.request.work / CLASSIFIER_FILE
+        served = _serve(classifier, architecture, implants, path)
+        return Model(architecture, served, self.references(among))
 
     def read(self, model: Model, index: int) -> Reading | None:
         implant = self.implants.get(index)
@@ -97,7 +106,24 @@ class Experiment:
         return HeldOut(folds, models, readings, self.truth)
 
     def _shape(self, implant: Implant) -> Film:
-        return unit_shape(predict(self.describer, views(implant))[0])
+        return unit_shape(self._served_describer(views(implant))[0])
+
+    @cached_property
+    def _served_describer(self) -> Network:
+        """Like the finder, it is shown no film of the first fold."""
+        shown = [one for index, one in self.implants.items() if self.folds[index]]
+        path = self.request.out / DESCRIBER_FILE
+        return _serve(self.describer, ALIGNED, shown or [*self.implants.values()], path)
+
+
+def _serve(network: nn.Module, architecture: str, shown: Sequence[Implant], path: Path) -> Network:
+    """Export a network, and load it as the service would. The papers' are left as published."""
+    sample = shown[:: -(-len(shown) // _RANGE_FILMS)]
+    batches = [classifier_views(implant, architecture) for implant in sample]
+    export(network, batches[0], path)
+    if architecture == ALIGNED:
+        return quantize(path, batches)
+    return Network(path.read_bytes(), Compute())
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,12 @@ from numpy.typing import NDArray
 from condyle_models.errors import CondyleError
 from condyle_models.implant.classifier_training import ALIGNED, ARCHITECTURES
 from condyle_models.implant.corpus import Corpus, read_corpus
-from condyle_models.implant.crops import classifier_views, views
 from condyle_models.implant.evaluation import Evaluation
 from condyle_models.implant.experiment import Experiment
 from condyle_models.implant.finder import finder_input
 from condyle_models.implant.finder_training import train_finder
 from condyle_models.implant.judge import (
     CLASSIFIER_FILE,
-    DESCRIBER_FILE,
     FINDER_FILE,
     REFERENCES_FILE,
 )
@@ -60,11 +58,7 @@ def train(request: TrainingRequest) -> Bundle:
     held_out = experiment.cross_validate(architecture, "fold", experiment.folds)
     everything = np.ones(len(experiment.folds), bool)
     calibration = held_out.calibration(everything)
-    model = experiment.train(architecture, "final", everything)
-
-    example = next(iter(experiment.implants.values()))
-    export(experiment.describer, views(example), request.out / DESCRIBER_FILE)
-    export(model.classifier, classifier_views(example, architecture), request.out / CLASSIFIER_FILE)
+    model = experiment.train(architecture, "final", everything, request.out / CLASSIFIER_FILE)
     shapes, names = model.references.shapes.astype(np.float16), model.references.names
     np.savez(request.out / REFERENCES_FILE, shapes=shapes, names=names)
 
@@ -121,7 +115,8 @@ def _card(
             f"{len({case.group for case in cases})} groups. No group is split, every film counts, "
             "and each fold's temperature and thresholds come from the other folds. Intervals draw "
             "whole groups. The shipped classifier is then trained on all films, with thresholds "
-            "from all folds. Finder and describer never see a maker's name."
+            "from all folds. Finder and describer never see a maker's name. Every network is "
+            "measured as a CPU runs it."
         ),
         figures=tuple(figures),
         untested=_UNTESTED,

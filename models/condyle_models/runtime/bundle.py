@@ -60,4 +60,12 @@ class Bundle:
     def network(self, name: str) -> Network:
         from condyle_models.runtime.network import Compute, Network
 
-        return Network(self.read(name), self.compute or Compute())
+        compute, twin = self.compute or Compute(), eight_bit_twin(name)
+        if compute.device == "cpu" and twin in self.card.checksums:
+            name = twin
+        return Network(self.read(name), compute)
+
+
+def eight_bit_twin(name: str) -> str:
+    """The file that a CPU runs in a network's place, where the bundle has it."""
+    return name.removesuffix(".onnx") + ".int8.onnx"

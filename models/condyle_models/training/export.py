@@ -14,6 +14,7 @@ from onnx import helper, numpy_helper
 from torch import nn
 
 from condyle_models.errors import CondyleError
+from condyle_models.runtime.bundle import eight_bit_twin
 from condyle_models.runtime.network import Compute, Network
 from condyle_models.training.trainer import predict
 
@@ -40,8 +41,13 @@ def export(
         )
     model = onnx.load_from_string(buffer.getvalue())
     _halve_weights(model.graph)
-    content = model.SerializeToString()
+    write_checked(network, model.SerializeToString(), examples, path)
+
+
+def write_checked(network: nn.Module, content: bytes, examples: NDArray[Any], path: Path) -> None:
+    """The 8-bit twin of earlier weights goes, or it would run in place of these."""
     check_agreement(network, content, examples, path.name)
+    path.with_name(eight_bit_twin(path.name)).unlink(missing_ok=True)
     path.write_bytes(content)
 
 

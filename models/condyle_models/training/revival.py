@@ -11,7 +11,7 @@ from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
 from condyle_models.errors import CondyleError
-from condyle_models.training.export import HALVED, check_agreement
+from condyle_models.training.export import HALVED, check_agreement, write_checked
 from condyle_models.training.operators import OPERATORS
 
 _LAYERS = ("Conv", "Gemm", "MatMul")
@@ -69,9 +69,7 @@ class Revived(nn.Module):
         for tensor, weight in zip(self._model.graph.initializer, self._weights(), strict=True):
             stored = weight.detach().numpy().astype(numpy_helper.to_array(tensor).dtype)
             tensor.CopyFrom(numpy_helper.from_array(stored, tensor.name))
-        content = self._model.SerializeToString()
-        check_agreement(self, content, examples, path.name)
-        path.write_bytes(content)
+        write_checked(self, self._model.SerializeToString(), examples, path)
 
     def _weights(self) -> list[Tensor]:
         return [

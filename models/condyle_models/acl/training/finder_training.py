@@ -13,13 +13,14 @@ from condyle_models.acl.training.finder_samples import draw_batch, scan_slices
 from condyle_models.acl.training.phantom_exams import ATLAS_FOLDER, PHANTOMS
 from condyle_models.runtime.bundle import Bundle
 from condyle_models.runtime.card import Card
-from condyle_models.runtime.network import Compute, Network
 from condyle_models.training.export import export
+from condyle_models.training.quantization import quantize
 from condyle_models.training.request import TrainingRequest
 from condyle_models.training.trainer import Schedule, Task, fit
 
 _SLICES = 14_000
 _STEPS = 3_000
+_RANGE_SLICES = 128
 _TEST_SERIES = 60
 
 
@@ -31,7 +32,8 @@ def train_finder(request: TrainingRequest) -> Bundle:
     path = request.out / FINDER_FILE
     export(_fit(request, slices), examples[:4], path, free_axes=(0, 2, 3))
 
-    finder = Finder(Network(path.read_bytes(), Compute()))
+    rng, first = np.random.default_rng(0), slices[:_RANGE_SLICES]
+    finder = Finder(quantize(path, (draw_batch(rng, first)[0][:8] for _ in range(16))))
     masks = request.data / "acl-masks"
     figures = real_figures(finder, masks) if masks.is_dir() and not request.simulated else []
     figures += phantom_figures(finder, atlas, max(1, round(_TEST_SERIES * min(1, request.effort))))
@@ -49,6 +51,7 @@ def train_finder(request: TrainingRequest) -> Bundle:
             " (doi:10.5281/zenodo.18054534), none used in training or tuning. Each slice gives"
             f" {CROPS_A_SLICE} seeded crops of 70% of its sides, 10–15% off-centre, with scale and"
             " way up unknown; intervals draw whole patients. The others are on unseen phantoms."
+            " All are of the 8-bit network, whose ranges were set on phantoms."
         ),
         figures=tuple(figures),
         untested=(
