@@ -7,6 +7,7 @@ from typing import Self
 
 from condyle.bell import Bell
 from condyle.metrics import Metrics
+from condyle.right_of_way import RightOfWay
 from condyle.settings import Settings
 from condyle.store.database import Database
 from condyle.store.images import ImageFolder
@@ -23,6 +24,7 @@ class Site:
     images: ImageFolder
     bell: Bell = field(default_factory=Bell)
     metrics: Metrics = field(default_factory=Metrics)
+    right_of_way: RightOfWay = field(default_factory=RightOfWay)
     now: Callable[[], datetime] = lambda: datetime.now(UTC)
 
     @classmethod

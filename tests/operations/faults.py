@@ -31,6 +31,7 @@ from tests.support.service import ScaledService, Service
 from tests.support.sites import rows
 
 _EVERY_NTH_IS_MR = 25
+_PACE_S = 0.04  # Between studies, so that a fault strikes while some are still to come.
 
 
 class FullPacs(SmallPacs):
@@ -75,6 +76,7 @@ class Hospital:
     def send(self, studies):
         """As a modality does: each image until it is acknowledged, to whichever listener is up."""
         for images in studies:
+            self._closed.wait(_PACE_S)
             while images and not self._closed.is_set():
                 peer = Peer(host="127.0.0.1", port=self.port, ae_title="CONDYLE")
                 images = [image for image, error in sender.send(images, peer, "ROOM1") if error]
@@ -167,7 +169,7 @@ def run(folder, postgres, studies, faults, seed=0):
             batch = [shoulder_study() if n % _EVERY_NTH_IS_MR else mr_study() for n in numbers]
             sent += [(one[0].StudyInstanceUID, [i.SOPInstanceUID for i in one]) for one in batch]
             sending = modality.submit(hospital.send, batch)
-            time.sleep(rng.uniform(0, 0.03 * len(batch)))
+            time.sleep(rng.uniform(0, 0.75 * _PACE_S * len(batch)))
             with fault():
                 time.sleep(rng.uniform(0.5, 2))
             sending.result(300)

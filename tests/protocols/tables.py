@@ -9,11 +9,11 @@ from pathlib import Path
 from pydicom import uid
 
 from condyle.api.stow import MOST_PARTS
-from condyle.delivery.dicom import SENT_CLASSES, SENT_SYNTAXES
+from condyle.delivery.caller import SENT_CLASSES, SENT_SYNTAXES
+from condyle.dimse.wire import MAX_PDU_BYTES
 from condyle.fetch.query import FIND
 from condyle.fetch.retrieval import GET, MOVE
 from condyle.receive.status import StoreStatus
-from condyle.receive.wire import MAX_PDU_BYTES
 from condyle.reports import identity, observations, oru
 from condyle.reports.fhir import PRIVATE_SYSTEM
 from condyle.settings import Limits

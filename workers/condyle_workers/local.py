@@ -8,6 +8,7 @@ from condyle.bell import Topic
 from condyle.loop import Loop
 from condyle.site import Site
 from condyle.store import jobs
+from condyle.store.tables import Queue
 from condyle_workers.process import WorkerProcess
 
 _PAUSE_S = 0.02
@@ -26,6 +27,8 @@ def dispatching(site: Site, workers: Sequence[WorkerProcess]) -> Iterator[None]:
 def _turn(site: Site, worker: WorkerProcess) -> float | None:
     if not worker.ready():
         return None
+    if worker.queue is Queue.MR:
+        site.right_of_way.give_way()
     now = site.now()
     with site.database.engine.connect() as connection:
         due = jobs.due(connection, worker.queue, now, most=1)

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Self
 
 from sqlalchemy import Connection, bindparam, func, select
 from sqlalchemy.exc import SQLAlchemyError
@@ -44,6 +45,12 @@ class Alert:
     result_id: int
     room: str
     json: str
+    queue: Queue
+
+    @classmethod
+    def of(cls, result: Result) -> Self:
+        json = ResultView.of(result).model_dump_json()
+        return cls(result.id, result.sender, json, result.instance.queue)
 
 
 @dataclass(frozen=True)
@@ -110,8 +117,7 @@ class Feed:
             # In this order, a room that is no longer analysing has its result among the alerts.
             rooms = self._read_rooms(session.connection())
             return rooms, [
-                Alert(result.id, result.sender, ResultView.of(result).model_dump_json())
-                for result in session.scalars(_ALERTS, {"after": result_id})
+                Alert.of(result) for result in session.scalars(_ALERTS, {"after": result_id})
             ]
 
     def _read_rooms(self, connection: Connection) -> Rooms:
@@ -140,6 +146,9 @@ class Feed:
             elif rooms != self.rooms:
                 self.rooms = rooms
                 self._publish(rooms)
+            if any(alert.queue is Queue.RADIOGRAPH for alert in alerts):
+                # After the streams that have just been woken.
+                asyncio.get_running_loop().call_soon(self._site.right_of_way.release)
 
     def _publish(self, news: News) -> None:
         for queue in self._subscribers:

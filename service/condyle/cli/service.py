@@ -15,9 +15,11 @@ from condyle.api import health
 from condyle.api.app import create_app
 from condyle.api.server import http_server
 from condyle.delivery.courier import courier
+from condyle.delivery.destination import Archive
 from condyle.gauges import Gauges
 from condyle.logs import log
 from condyle.receive.listener import Listener
+from condyle.reports.report import warm_up
 from condyle.retention import retention
 from condyle.site import Site
 from condyle.store import jobs
@@ -53,6 +55,8 @@ def running(site: Site) -> Iterator[None]:
             workers = parts.enter_context(worker_pool(site))
             parts.enter_context(dispatching(site, workers))
         parts.enter_context(Listener(site))
+        if any(isinstance(destination, Archive) for destination in settings.destinations):
+            warm_up()  # While the workers load their models.
         app = create_app(site, partial(problems, workers))
         parts.enter_context(http_server(app, settings.http))
         # Or each read of a radiograph would wait 5 ms behind a thread that is building a report.

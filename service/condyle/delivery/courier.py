@@ -48,6 +48,7 @@ class Round:
         site, send = self._site, None
         with ExitStack() as connection:
             for _ in range(_MOST_ON_ONE_CONNECTION):
+                site.right_of_way.give_way()
                 with site.database.write() as session:
                     delivery = outbox.claim(session, self._destination.name, site.now())
                 if delivery is None:

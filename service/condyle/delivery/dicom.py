@@ -4,21 +4,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
 
-from pydicom import uid
-from pynetdicom import build_context
-
 from condyle.delivery.destination import Archive, Send
-from condyle.delivery.peer import Peer, store
-
-SENT_CLASSES = (uid.Comprehensive3DSRStorage, uid.SecondaryCaptureImageStorage)
-SENT_SYNTAXES = (uid.ExplicitVRLittleEndian, uid.ImplicitVRLittleEndian)
+from condyle.delivery.peer import Peer
 
 
 class DicomDestination(Peer, Archive):
+    """Every command reads the settings, so the DICOM libraries are imported only to send."""
+
     kind: Literal["dicom"]
 
     @contextmanager
     def connect(self, own_ae_title: str) -> Iterator[Send]:
-        contexts = [build_context(sop_class, [*SENT_SYNTAXES]) for sop_class in SENT_CLASSES]
-        with self.associate(own_ae_title, contexts) as association:
-            yield lambda report, part: store(association, report.dicom(part))
+        from condyle.delivery.caller import REPORT_CONTEXTS, calling
+
+        with calling(self, own_ae_title, REPORT_CONTEXTS) as caller:
+            yield lambda report, part: caller.store(report.dicom(part))
+
+    def echo(self, own_ae_title: str) -> None:
+        from condyle.delivery.caller import echo
+
+        echo(self, own_ae_title)

@@ -8,14 +8,12 @@ from io import BytesIO
 from typing import TYPE_CHECKING, Literal
 from uuid import uuid4
 
-from pydicom import Dataset
-
 from condyle.delivery.destination import Archive, DeliveryError, RefusedError, Send
-from condyle.delivery.peer import check_stored
 from condyle.delivery.web import WebPeer
 
 if TYPE_CHECKING:
     import httpx
+    from pydicom import Dataset
 
 _ACCEPT = {"Accept": "application/dicom+json"}
 
@@ -39,6 +37,10 @@ class DicomWebDestination(WebPeer, Archive):
             )
 
     def _store(self, client: httpx.Client, dataset: Dataset) -> None:
+        from pydicom import Dataset
+
+        from condyle.delivery.caller import check_stored
+
         boundary, file = uuid4().hex, BytesIO()
         dataset.save_as(file, enforce_file_format=True)
         start = f"--{boundary}\r\nContent-Type: application/dicom\r\n\r\n"

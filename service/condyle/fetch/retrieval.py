@@ -15,6 +15,7 @@ from pynetdicom.status import QR_MOVE_SERVICE_CLASS_STATUS
 
 from condyle.delivery.destination import DeliveryError
 from condyle.delivery.peer import Peer
+from condyle.fetch.association import associate
 from condyle.fetch.keepers import Keeper
 from condyle.fetch.query import FIND, Series, ask, identifier
 from condyle.receive.status import ObjectRefusedError, StoreStatus
@@ -65,7 +66,7 @@ class Retriever:
         contexts += [] if listener else _storage_contexts()
         with ExitStack() as stack:
             self.association = association = stack.enter_context(
-                pacs.associate(own_ae_title, contexts, ext_neg=roles, evt_handlers=handlers)
+                associate(pacs, own_ae_title, contexts, ext_neg=roles, evt_handlers=handlers)
             )
             association.dimse_timeout = association.network_timeout = _RECALL_TIMEOUT_S
             accepted = {context.abstract_syntax for context in association.accepted_contexts}

@@ -5,7 +5,7 @@ from typing import Self
 from pydicom import Dataset
 from pynetdicom import AE, evt
 
-from condyle.delivery.dicom import SENT_CLASSES
+from condyle.delivery.caller import SENT_CLASSES
 
 
 class SmallPacs:

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from pydicom import Dataset, uid
-from pynetdicom import build_context
 
+from condyle.delivery.caller import Context, calling
 from condyle.delivery.destination import DeliveryError
-from condyle.delivery.peer import Peer, store
+from condyle.delivery.peer import Peer
 
 
 def send(
@@ -15,14 +15,14 @@ def send(
 ) -> Iterator[tuple[Dataset, DeliveryError | None]]:
     """Yield each object with its error, if any. Neighbours alike share an association."""
     for (sop_class, syntax), run in groupby(datasets, _context):
-        contexts = [build_context(sop_class, syntax)]
+        contexts = [(sop_class, syntax)]
         if syntax == uid.ExplicitVRLittleEndian:  # Every peer must take the implicit form.
-            contexts.append(build_context(sop_class, uid.ImplicitVRLittleEndian))
+            contexts.append((sop_class, uid.ImplicitVRLittleEndian))
         try:
-            with peer.associate(own_ae_title, contexts) as association:
+            with calling(peer, own_ae_title, contexts) as caller:
                 for dataset in run:
                     try:
-                        store(association, dataset)
+                        caller.store(dataset)
                     except DeliveryError as error:
                         yield dataset, error
                     else:
@@ -31,5 +31,5 @@ def send(
             yield from ((dataset, error) for dataset in run)  # noqa: B031  None was taken yet.
 
 
-def _context(dataset: Dataset) -> tuple[uid.UID, uid.UID]:
+def _context(dataset: Dataset) -> Context:
     return dataset.SOPClassUID, dataset.file_meta.TransferSyntaxUID

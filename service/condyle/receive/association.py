@@ -1,6 +1,7 @@
 """Serving C-ECHO and C-STORE on an accepted association (PS3.7 9.1)."""
 
 from collections import Counter, deque
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
 
@@ -8,17 +9,15 @@ from pydicom import uid
 from pynetdicom.pdu import A_RELEASE_RP
 from sqlalchemy.exc import SQLAlchemyError
 
+from condyle.dimse.packing import C_ECHO, C_STORE, Request, file_header
+from condyle.dimse.wire import Wire, WireError
 from condyle.receive import scheduling
 from condyle.receive.intake import Outcome, take_in
 from condyle.receive.negotiation import Proposal
-from condyle.receive.packing import Request, file_header
 from condyle.receive.status import ObjectRefusedError, StoreStatus
-from condyle.receive.wire import Wire, WireError
 from condyle.site import Site
 from condyle.store.tables import Queue
 from condyle_models.imaging.kinds import KINDS
-
-_C_STORE, _C_ECHO = 0x0001, 0x0030
 
 
 class Association:
@@ -47,18 +46,23 @@ class Association:
         status, comment = StoreStatus.SUCCESS, ""
         pieces = self._wire.read_data_set() if request.has_data_set else iter(())
         try:
-            if request.field == _C_STORE and request.sop_class_uid in KINDS:
-                self._store(chain([_file_header(request, syntax)], pieces))
-            elif request.field == _C_STORE:
+            if request.field == C_STORE and request.sop_class_uid in KINDS:
+                self._store(request, syntax, pieces)
+            elif request.field == C_STORE:
                 self._site.metrics.objects.labels(Outcome.IGNORED).inc()
-            elif request.field != _C_ECHO:
+            elif request.field != C_ECHO:
                 status = StoreStatus.UNRECOGNISED_OPERATION
         except ObjectRefusedError as refusal:
             status, comment = refusal.status, str(refusal)
         deque(pieces, maxlen=0)  # The answer is due only when the whole message has been read.
-        return request.response(status, comment)
+        return request.response(status.value, comment)
 
-    def _store(self, chunks: "chain[bytes | memoryview]") -> None:
+    def _store(self, request: Request, syntax: uid.UID, pieces: Iterator[memoryview]) -> None:
+        if KINDS[request.sop_class_uid] == "radiograph":
+            self._site.right_of_way.claim()
+        else:
+            self._site.right_of_way.give_way()
+        chunks: Iterator[bytes | memoryview] = chain([_file_header(request, syntax)], pieces)
         instance = take_in(self._site, chunks, self._proposal.sender).instance
         if instance and instance.queue is Queue.MR and not instance.aside:
             self._slices[instance.study_id] += 1

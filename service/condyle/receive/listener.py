@@ -4,15 +4,12 @@ import socket
 import socketserver
 import ssl
 import threading
-from contextlib import suppress
 from typing import Any, Self
 
-from pynetdicom.pdu import A_ABORT_RQ
-
+from condyle.dimse.wire import PduType, Wire, WireError
 from condyle.logs import log
 from condyle.receive.association import Association
 from condyle.receive.negotiation import Rejection, consider
-from condyle.receive.wire import Wire, WireError
 from condyle.site import Site
 from condyle_models.errors import CondyleError
 
@@ -65,8 +62,7 @@ class Listener(socketserver.ThreadingTCPServer):
             self._converse(connection, wire, address)
         except WireError as error:
             self._count("broken", address=address, reason=str(error))
-            with suppress(WireError):
-                wire.write(_abort())
+            wire.abort()
         finally:
             connection.close()
 
@@ -75,7 +71,7 @@ class Listener(socketserver.ThreadingTCPServer):
 
     def _converse(self, connection: socket.socket, wire: Wire, address: str) -> None:
         settings = self._site.settings
-        proposal = consider(wire.read_request())
+        proposal = consider(wire.read_control(PduType.ASSOCIATE_RQ))
         rejection = None
         with self._changed:
             if not settings.dicom.allows(proposal.sender, address):
@@ -100,9 +96,3 @@ class Listener(socketserver.ThreadingTCPServer):
     def _count(self, outcome: str, **facts: str) -> None:
         self._site.metrics.associations.labels(outcome).inc()
         log.warning("association_ended", outcome=outcome, **facts)
-
-
-def _abort() -> bytes:
-    pdu = A_ABORT_RQ()
-    pdu.source, pdu.reason_diagnostic = 2, 0  # The service provider, for no stated reason.
-    return pdu.encode()

@@ -11,7 +11,7 @@ from pynetdicom.presentation import PresentationContext, negotiate_as_acceptor
 from pynetdicom.service_class import StorageServiceClass, VerificationServiceClass
 from pynetdicom.sop_class import uid_to_service_class
 
-from condyle.receive.wire import MAX_PDU_BYTES, WireError
+from condyle.dimse.wire import MAX_PDU_BYTES, WireError
 from condyle.reports.identity import IMPLEMENTATION_UID
 from condyle_models.imaging.kinds import KINDS
 from condyle_models.imaging.pixels import TRANSFER_SYNTAXES

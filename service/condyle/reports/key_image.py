@@ -4,6 +4,7 @@ import io
 import textwrap
 from functools import cache
 
+import cv2
 import numpy as np
 from highdicom import sc
 from PIL import Image, ImageDraw, ImageFont
@@ -67,8 +68,7 @@ def _compose(report: Report) -> Image.Image:
         for text, size, colour in paragraphs
         for line in textwrap.wrap(text, int(1.9 * (_WIDTH_PX - 2 * _MARGIN_PX) / size))
     ]
-    picture = Image.open(io.BytesIO(report.picture)) if report.picture else Image.new("L", (1, 1))
-    picture.thumbnail((_WIDTH_PX, _WIDTH_PX))
+    picture = _fitted(report.picture) if report.picture else Image.new("L", (1, 1))
     height = picture.height + 2 * _MARGIN_PX + sum(size * 3 // 2 for _, size, _ in lines)
     page = Image.new("RGB", (_WIDTH_PX, height))
     page.paste(picture, ((_WIDTH_PX - picture.width) // 2, 0))
@@ -79,6 +79,13 @@ def _compose(report: Report) -> Image.Image:
         pen.text((_MARGIN_PX, top), line, colour, _font(size))
         top += size * 3 // 2
     return page
+
+
+def _fitted(jpeg: bytes) -> Image.Image:
+    pixels = np.asarray(Image.open(io.BytesIO(jpeg)))
+    scale = min(1, _WIDTH_PX / max(pixels.shape))
+    size = [max(1, round(length * scale)) for length in pixels.shape[1::-1]]
+    return Image.fromarray(cv2.resize(pixels, size, interpolation=cv2.INTER_CUBIC))
 
 
 @cache

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pydicom import Dataset
+from pydicom import Dataset, uid
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session, joinedload
 
@@ -81,3 +81,12 @@ class Report:
         from condyle.reports.structured_report import structured_report
 
         return {"sr": structured_report, "key_image": key_image}[part](self)
+
+
+def warm_up() -> None:
+    """highdicom reads 22 MB of tables for its first object, and meanwhile no other thread runs."""
+    import highdicom
+
+    from condyle.reports import key_image, structured_report  # noqa: F401
+
+    highdicom.SOPClass("1", "1", 1, "1", uid.SecondaryCaptureImageStorage, 1, "OT")

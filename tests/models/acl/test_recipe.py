@@ -57,4 +57,4 @@ def test_the_finder_trains_from_the_atlas_and_needs_real_slices_to_be_validated(
     card = train("acl", replace(request_, arch="finder")).card
 
     assert (card.name, card.evidence) == ("acl-finder", "unvalidated")
-    assert list(card.checksums) == ["finder.onnx"]
+    assert list(card.checksums) == ["finder.int8.onnx", "finder.onnx"]

@@ -10,8 +10,8 @@ from pynetdicom import AE, build_context, dsutils
 from pynetdicom.pdu import A_ASSOCIATE_RQ
 from pynetdicom.pdu_primitives import A_ASSOCIATE
 
+from condyle.dimse.wire import Wire
 from condyle.modality.exposure import Examination, expose
-from condyle.receive.wire import Wire
 from condyle.store.tables import Instance, Job
 from tests.support.programs import dcmtk, eventually, storescu
 from tests.support.sites import rows, save, small_film

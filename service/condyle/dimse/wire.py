@@ -7,6 +7,7 @@ threads an association, and holds each object in memory before any limit can app
 import socket
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from enum import IntEnum
 
 MAX_PDU_BYTES = 1 << 22
@@ -19,8 +20,11 @@ _IS_COMMAND, _IS_LAST = 1, 2
 
 class PduType(IntEnum):
     ASSOCIATE_RQ = 1
+    ASSOCIATE_AC = 2
+    ASSOCIATE_RJ = 3
     P_DATA = 4
     RELEASE_RQ = 5
+    RELEASE_RP = 6
     ABORT = 7
 
 
@@ -36,10 +40,10 @@ class Wire:
         self._left_in_pdu = 0
         self.peer_max_pdu_bytes = 0
 
-    def read_request(self) -> bytes:
-        """The A-ASSOCIATE-RQ PDU."""
+    def read_control(self, *expected: PduType) -> bytes:
+        """A whole PDU that is no P-DATA."""
         kind, length = _PDU_HEADER.unpack(self._read(_PDU_HEADER.size))
-        if kind != PduType.ASSOCIATE_RQ or length > _MAX_CONTROL_BYTES:
+        if kind not in expected or length > _MAX_CONTROL_BYTES:
             raise WireError("the peer does not speak DICOM")
         return _PDU_HEADER.pack(kind, length) + self._read(length)
 
@@ -59,19 +63,35 @@ class Wire:
         return (piece for _, piece in self._fragments(0))
 
     def write_command(self, context_id: int, body: bytes) -> None:
-        encoded = struct.pack("<HHLL", 0, 0, 4, len(body)) + body  # Command Group Length first.
-        room = max(1, (self.peer_max_pdu_bytes or MAX_PDU_BYTES) - _PDV_HEADER.size)
-        for start in range(0, len(encoded), room):
-            piece = encoded[start : start + room]
-            flags = _IS_COMMAND | (_IS_LAST if start + room >= len(encoded) else 0)
-            item = _PDV_HEADER.pack(len(piece) + 2, context_id, flags) + piece
-            self.write(_PDU_HEADER.pack(PduType.P_DATA, len(item)) + item)
+        length = struct.pack("<HHLL", 0, 0, 4, len(body))  # Command Group Length goes first.
+        self._write_fragments(context_id, length + body, _IS_COMMAND)
 
-    def write(self, pdu: bytes) -> None:
+    def write_data_set(self, context_id: int, encoded: bytes) -> None:
+        self._write_fragments(context_id, encoded, 0)
+
+    def abort(self) -> None:
+        """As the service provider, for no stated reason (PS3.8 9.3.8)."""
+        with suppress(WireError):
+            self.write(_PDU_HEADER.pack(PduType.ABORT, 4) + bytes((0, 0, 2, 0)))
+
+    def write(self, pdu: bytes | bytearray) -> None:
         try:
             self._connection.sendall(pdu)
         except OSError as error:
             raise WireError("the connection was lost") from error
+
+    def _write_fragments(self, context_id: int, encoded: bytes, is_command: int) -> None:
+        most = min(self.peer_max_pdu_bytes or _BUFFER_BYTES, _BUFFER_BYTES)
+        room = max(2, (most - _PDV_HEADER.size) & ~1)  # A fragment's length is even.
+        whole, pdus = memoryview(encoded), bytearray()
+        for start in range(0, len(whole), room):
+            piece, is_last = whole[start : start + room], start + room >= len(whole)
+            pdus += _PDU_HEADER.pack(PduType.P_DATA, _PDV_HEADER.size + len(piece))
+            pdus += _PDV_HEADER.pack(len(piece) + 2, context_id, is_command | _IS_LAST * is_last)
+            pdus += piece
+            if is_last or len(pdus) >= _BUFFER_BYTES:
+                self.write(pdus)
+                pdus.clear()
 
     def _next_pdu(self) -> bool:
         """Enter the next P-DATA PDU. False if an A-RELEASE-RQ comes instead."""

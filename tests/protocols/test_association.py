@@ -3,12 +3,13 @@ import time
 from pynetdicom import build_context
 
 from condyle.delivery.peer import Peer
+from condyle.fetch.association import associate
 
 
 def test_an_answer_is_kept_when_the_reactor_misses_its_pause(listen):
     _, port = listen()
     peer = Peer(host="127.0.0.1", port=port, ae_title="CONDYLE")
-    with peer.associate("TEST", [build_context("1.2.840.10008.1.1")]) as association:
+    with associate(peer, "TEST", [build_context("1.2.840.10008.1.1")]) as association:
         association.dimse_timeout = 5
         send, checkpoint = association.dimse.send_msg, association._reactor_checkpoint
 

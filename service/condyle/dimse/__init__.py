@@ -1,0 +1,1 @@
+"""DICOM's messages on a socket, for the listener and for delivery."""
