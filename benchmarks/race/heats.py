@@ -12,7 +12,6 @@ from pydicom import uid
 from benchmarks.race.contenders import bare_listener, plain_orthanc
 from benchmarks.race.modality import send
 from benchmarks.race.studies import discard, touch_memory, write
-from tests.support.programs import condyle
 
 MIX = ("knee", "knee", "implant", "knee", "acl", "knee", "implant", "knee")
 _REST_S = 0.25
@@ -23,11 +22,9 @@ class Row:
     name: str
     unit: str
     ours: float
-    theirs: float | None = None
+    theirs: float
 
     def __str__(self):
-        if self.theirs is None:
-            return f"| {self.name} | {self.ours:,.0f} {self.unit} | | |"
         ratio = self.ours / self.theirs if self.unit == "a minute" else self.theirs / self.ours
         ours, theirs = (
             f"{v:,.{1 if v < 20 else 0}f} {self.unit}" for v in (self.ours, self.theirs)
@@ -140,21 +137,4 @@ def receiving(contenders, pacs, folder, rounds):
             yield Row(f"Durable receiving of {name}", "ms", *np.median(turns, 0))
 
 
-def commands(contenders, pacs, folder, rounds):
-    def ms(*arguments):
-        start = time.perf_counter()
-        condyle(*arguments).check_returncode()
-        return 1000 * (time.perf_counter() - start)
-
-    files = write("knee", folder).files + write("implant", folder).files
-    (many := folder / "many").mkdir()
-    for number in range(100):
-        (many / f"{number}.dcm").hardlink_to(files[number % 2])
-    yield Row("`condyle --help`", "ms", min(ms("--help") for _ in range(3)))
-    yield Row("`condyle analyze`, one knee", "ms", min(ms("analyze", files[0]) for _ in range(3)))
-    yield Row("`condyle analyze`, 50 knees and 50 implants", "ms", ms("analyze", many))
-
-
-HEATS = {
-    h.__name__: h for h in (latency, compressed, throughput, flood, memory, receiving, commands)
-}
+HEATS = {h.__name__: h for h in (latency, compressed, throughput, flood, memory, receiving)}
