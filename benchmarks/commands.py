@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections import defaultdict
 from dataclasses import replace
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -145,8 +146,9 @@ def from_a_pacs(watch, folder, films):
     with Orthanc(folder / "pacs", DicomAlwaysAllowFind=True, DicomAlwaysAllowGet=True) as pacs:
         for film in films:
             pacs.http.post("/instances", content=film.read_bytes()).raise_for_status()
+        week_ago = f"{datetime.now().astimezone() - timedelta(days=7):%F}"
         where = ("--from", f"ORTHANC@127.0.0.1:{pacs.port}", "--out", folder / "fetched")
-        watch.run(f"`fetch`, {FILMS} studies", "fetch", "--since", "2020-01-01", *where)
+        watch.run(f"`fetch`, {FILMS} studies", "fetch", "--since", week_ago, *where)
 
 
 def main():

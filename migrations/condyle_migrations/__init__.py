@@ -1,1 +1,3 @@
 """Alembic migrations of the Condyle database."""
+
+NEWEST_REVISION = "0001"

@@ -1,5 +1,6 @@
 """The `condyle` program. Commands import what they need as they run, so that help is instant."""
 
+import gc
 import sys
 
 import typer
@@ -56,6 +57,7 @@ app.add_typer(models.app, name="models")
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # Collecting at every 700 objects would slow the imports by a fifth.
     try:
         app(prog_name="condyle")
     except CondyleError as error:

@@ -10,7 +10,6 @@ from pydantic import Field
 
 from condyle.delivery.destination import DeliveryError, Record, Send
 from condyle.delivery.web import WebPeer
-from condyle.reports.fhir import transaction
 
 if TYPE_CHECKING:
     import httpx
@@ -42,6 +41,8 @@ class FhirDestination(WebPeer, Record):
         _expect(answer, "resourceType", "CapabilityStatement")
 
     def _send(self, client: httpx.Client, report: Report) -> None:
+        from condyle.reports.fhir import transaction  # It brings pydicom, which settings need not.
+
         self.require_patient_id(report)
         bundle = transaction(report, self.patient_systems)
         answer = self.request(client, "POST", json=bundle, headers=_HEADERS)

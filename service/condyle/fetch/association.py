@@ -11,6 +11,7 @@ from pynetdicom.presentation import PresentationContext
 
 from condyle.delivery.destination import ANSWER_TIMEOUT_S, CONNECT_TIMEOUT_S
 from condyle.delivery.peer import Peer
+from condyle.dimse.wire import MAX_PDU_BYTES
 from condyle.reports.identity import IMPLEMENTATION_UID
 
 
@@ -30,6 +31,7 @@ def associate(
             peer.port,
             list(contexts),
             peer.ae_title,
+            max_pdu=MAX_PDU_BYTES,
             tls_args=(peer.tls.context(), peer.host) if peer.tls else None,
             evt_handlers=handlers,
             **options,

@@ -7,7 +7,6 @@ from condyle_models.imaging.header import text
 MANUFACTURER = "Condyle"
 IMPLEMENTATION_UID = uid.UID("2.25.203874110648213358917206457140327365921")
 DEVICE_UID = uid.UID("2.25.88251930466211750273894066512708431177")
-NOT_REVIEWED = "AI result, not reviewed"
 
 
 def is_own_report(header: Dataset) -> bool:

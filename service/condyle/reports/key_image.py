@@ -10,7 +10,7 @@ from highdicom import sc
 from PIL import Image, ImageDraw, ImageFont
 from pydicom import Dataset
 
-from condyle.reports.identity import NOT_REVIEWED
+from condyle.reports.observations import NOT_REVIEWED
 from condyle.reports.report import Report
 from condyle.reports.series import complete, new_series
 from condyle_models.pipeline import Urgency

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from condyle.reports.identity import NOT_REVIEWED
 from condyle_models.pipeline import Code, Measurement, Urgency
 
 if TYPE_CHECKING:
     from condyle.reports.report import Report
     from condyle.store.tables import Result
 
+NOT_REVIEWED = "AI result, not reviewed"
 PRIVATE_SCHEME = "99CONDYLE"
 NO_RESULT = Code("NO-RESULT", PRIVATE_SCHEME, "No result")
 COMMENT = Code("121106", "DCM", "Comment")

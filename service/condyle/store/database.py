@@ -12,12 +12,14 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Connection, create_engine, event, make_url, text
+from sqlalchemy import URL, Connection, create_engine, event, inspect, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.orm import Session
 
+from condyle_migrations import NEWEST_REVISION
 from condyle_models.errors import CondyleError
 
+_REVISION = text("SELECT version_num FROM alembic_version")
 # PostgreSQL ends the session of a holder that has frozen or lost its network, freeing its lock.
 _LOSE_WHEN_IDLE = "set_config('idle_in_transaction_session_timeout', '{}', true)"
 _TRY_TO_LOCK = text(
@@ -109,20 +111,26 @@ class Database:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def migrate(self) -> None:
-        from alembic import command, config, util
-
-        alembic = config.Config()
-        alembic.set_main_option("script_location", "condyle_migrations:.")
         try:
-            with self.write() as session:
-                alembic.attributes["connection"] = session.connection()
-                command.upgrade(alembic, "head")
+            with self.transaction() as connection:
+                made = inspect(connection).has_table("alembic_version")
+                if not made or connection.scalar(_REVISION) != NEWEST_REVISION:
+                    _upgrade(connection)
         except DBAPIError as error:
             raise CondyleError(f"cannot open the database: {error.orig}") from error
         except OSError as error:
             raise CondyleError(f"cannot open the database: {error.strerror}") from error
-        except util.CommandError as error:
-            raise CondyleError(f"the database is from a later Condyle: {error}") from error
+
+
+def _upgrade(connection: Connection) -> None:
+    from alembic import command, config, util  # A third of a short command's time.
+
+    alembic = config.Config(attributes={"connection": connection})
+    alembic.set_main_option("script_location", "condyle_migrations:.")
+    try:
+        command.upgrade(alembic, "head")
+    except util.CommandError as error:
+        raise CondyleError(f"the database is from a later Condyle: {error}") from error
 
 
 @contextmanager

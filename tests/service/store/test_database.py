@@ -4,12 +4,15 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 
 from condyle.store.schema import metadata
+from condyle_migrations import NEWEST_REVISION
 from condyle_models.errors import CondyleError
 
 
 def test_the_migrations_match_the_tables(site):
     with site.database.engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        context = MigrationContext.configure(connection)
+        assert compare_metadata(context, metadata) == []
+        assert context.get_current_revision() == NEWEST_REVISION
 
 
 def test_a_database_from_a_later_release_is_left_alone(site):
