@@ -87,10 +87,7 @@ def flood(contenders, pacs, folder, rounds):
     """MR studies come back to back, but at most two ahead of their results."""
 
     def alert_ms(contender):
-        stopped, studies = (
-            threading.Event(),
-            [write("acl", folder) for _ in range(4 * rounds)],
-        )
+        stopped, studies = threading.Event(), [write("acl", folder) for _ in range(6 * rounds)]
 
         def pour():
             for count, study in enumerate(studies):
@@ -113,7 +110,10 @@ def flood(contenders, pacs, folder, rounds):
         discard(*studies, *knees)
         return np.percentile(times, 95)
 
-    yield Row("Knee alert in an MR flood, 95th percentile", "ms", *map(alert_ms, contenders))
+    idle = np.percentile(in_turns(contenders, pacs, folder, "knee", rounds)[0], 95, 1)
+    flooded = np.array([*map(alert_ms, contenders)])
+    yield Row("Knee alert in an MR flood, 95th percentile", "ms", *flooded)
+    yield Row("The same, against no flood", "times", *flooded / idle)
 
 
 def memory(contenders, pacs, folder, rounds):

@@ -50,9 +50,10 @@ def touch_memory(folder, megabytes=96):
 
 
 def discard(*studies):
+    """Emptied, not deleted: ext4 without a journal is slow to make files after a deletion."""
     for study in studies:
         for file in study.files:
-            file.unlink()
+            os.truncate(file, 0)
 
 
 @cache

@@ -33,6 +33,7 @@ class Analyzer:
         self._loading = Lock()
 
     def warm(self, kinds: Iterable[Kind]) -> None:
+        np.percentile([0], 50)  # Its first call imports numpy.ma, which takes as long as a film.
         for kind in kinds:
             if kind == "radiograph":
                 self._load_router()

@@ -13,6 +13,7 @@ from typing import Any, Self
 from uuid import UUID, uuid4
 
 from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy.orm import configure_mappers
 
 from condyle.bell import Topic
 from condyle.logs import configure_logs, log
@@ -133,8 +134,9 @@ class WorkerProcess:
         metrics = self._site.metrics
         name = "error" if outcome.state is JobState.WAITING else outcome.state
         metrics.attempts.labels(self.queue, name).inc()
-        metrics.stage_seconds.labels("wait", self.queue).observe(outcome.waited_s)
-        metrics.stage_seconds.labels("analyse", self.queue).observe(outcome.took_s)
+        if outcome.findings:  # Nobody waits for the other jobs.
+            metrics.stage_seconds.labels("wait", self.queue).observe(outcome.waited_s)
+            metrics.stage_seconds.labels("analyse", self.queue).observe(outcome.took_s)
         for found in outcome.findings:
             metrics.results.labels(found.pipeline or "", found.status, found.label or "").inc()
 
@@ -155,6 +157,7 @@ def _work(settings: Settings, queue: Queue, log_level: int, pipe: Connection) ->
     except CondyleError as error:
         pipe.send(str(error))
         return
+    configure_mappers()  # Or the first job would.
     gc.freeze()  # Or a collection over every imported module would now and then hold up a job.
     # The parent has gone, or a promoted model does not load: the next child will say why.
     with suppress(EOFError, ConnectionError, CondyleError):

@@ -7,9 +7,11 @@ lost its message. If Redis restarts empty, the marks go with the messages.
 
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime
 
 from kombu.exceptions import OperationalError
 from redis import RedisError
+from sqlalchemy import Row
 
 from condyle.bell import Topic
 from condyle.broker import connect
@@ -44,8 +46,10 @@ class Publication:
     def __call__(self) -> float | None:
         now = self._site.now()
         with self._site.database.engine.connect() as connection:
-            due = jobs.due(connection, self._queue, now, WINDOW)
-            wait_s = jobs.next_due_s(connection, self._queue, now)
+            self._send(jobs.due(connection, self._queue, now, WINDOW))
+            return jobs.next_due_s(connection, self._queue, now)
+
+    def _send(self, due: Sequence[Row[int, datetime, bool]]) -> None:
         with suppress(RedisError, OperationalError):  # The bell reports it, and rings on return.
             for priority in (LIVE, BACKGROUND):
                 alike = [job for job in due if job.background == (priority == BACKGROUND)]
@@ -55,7 +59,6 @@ class Publication:
                     if unsent:
                         name = queue_name(self._queue)
                         self._celery.send_task(TASK, [job.id], queue=name, priority=priority)
-        return wait_s
 
     def _mark(self, marks: Sequence[str], priority: int) -> list[bool]:
         """Which of the marks are new."""

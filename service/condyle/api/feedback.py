@@ -100,7 +100,7 @@ def _feedback(
 def export_feedback(site: TheSite, caller: Radiologist) -> Response:
     """All feedback, oldest first, with the UIDs that find its images again."""
     query = select(Feedback).options(joinedload(Feedback.result).options(*WITH_CONTEXT))
-    with site.database.read() as session:
+    with site.database.snapshot() as connection, Session(connection) as session:
         said = session.scalars(query.order_by(Feedback.id).execution_options(yield_per=500))
         sheet = Spreadsheet.of("feedback", _COLUMNS, map(_row, said))
     audit(site, caller, "export feedback")

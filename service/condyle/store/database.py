@@ -27,16 +27,18 @@ _TRY_TO_LOCK = text(
 )
 _BEGIN_WRITING = {
     "sqlite": "BEGIN IMMEDIATE",
-    "postgresql": f"SELECT pg_advisory_xact_lock({int.from_bytes(b'condyle')}), "
-    + _LOSE_WHEN_IDLE.format("30s"),
+    # A writer must see what was committed while it waited for its turn.
+    "postgresql": "BEGIN ISOLATION LEVEL READ COMMITTED; "
+    f"SELECT pg_advisory_xact_lock({int.from_bytes(b'condyle')}), " + _LOSE_WHEN_IDLE.format("30s"),
 }
 _BEGIN_SNAPSHOT = {
     "sqlite": "BEGIN",
-    "postgresql": "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ",
+    "postgresql": "BEGIN ISOLATION LEVEL REPEATABLE READ",
 }
 _POSTGRESQL = {
-    # A writer must see what was committed while it waited for its turn.
-    "isolation_level": "READ COMMITTED",
+    # As on SQLite, only this class begins transactions. One around each read would add two round
+    # trips, and its rollback would make psycopg forget its prepared statements.
+    "isolation_level": "AUTOCOMMIT",
     "pool_pre_ping": True,
     # libpq would otherwise wait for many minutes on a host that has vanished.
     "connect_args": {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000},
@@ -102,6 +104,7 @@ class Database:
             yield True
             return
         with self.engine.connect() as connection:
+            connection.exec_driver_sql("BEGIN")
             yield bool(connection.scalar(_TRY_TO_LOCK, {"duty": duty}))
 
     def forget_deleted_rows(self) -> None:
@@ -144,7 +147,7 @@ def _locked(folder: Path) -> Iterator[None]:
 
 
 def _configure_sqlite(connection: Any, _: object) -> None:
-    connection.isolation_level = None  # `write` begins transactions; the driver must not.
+    connection.isolation_level = None  # `transaction` begins transactions; the driver must not.
     # FULL syncs at each commit. secure_delete overwrites a patient's rows when they are erased.
     for pragma in (
         "busy_timeout=30000",

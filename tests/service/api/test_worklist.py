@@ -104,6 +104,7 @@ def test_a_revision_and_its_predecessor_name_each_other(api):
     assert ids(api) == [second]
 
 
+@pytest.mark.parametrize("database", ["sqlite", "postgresql"], indirect=True)
 def test_the_export_holds_no_formula(api):
     film = small_film(Examination(patient_id="=1+1", accession="@SUM(A1)"))
     record(api.site, film, finding("acl", "normal"))
