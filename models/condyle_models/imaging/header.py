@@ -14,6 +14,8 @@ from pydicom.tag import BaseTag, Tag
 
 from condyle_models.pipeline import Side
 
+SIMULATED = "SIMULATED"
+
 _YEARS_PER_UNIT = {"D": 1 / 365.25, "W": 7 / 365.25, "M": 1 / 12, "Y": 1.0, "": 1.0}
 _tag = cache(Tag)
 _dictionary_vr = cache(dictionary_VR)
@@ -83,6 +85,12 @@ def white_is_low(dataset: Dataset) -> bool:
         text(dataset, "PhotometricInterpretation") == "MONOCHROME1"
         or text(dataset, "PresentationLUTShape") == "INVERSE"
     )
+
+
+def is_simulated(dataset: Dataset) -> bool:
+    """Whether it shows a phantom, or was drawn."""
+    phantom = text(dataset, "QualityControlSubject") == "YES"
+    return phantom or SIMULATED in text(dataset, "ImageComments")
 
 
 def age_years(dataset: Dataset) -> float | None:

@@ -16,7 +16,6 @@ from condyle_models.imaging.pixels import decode_frame
 Rgb = NDArray[np.uint8]
 
 MIN_SIDE_PX = 128
-SIMULATED = "SIMULATED"
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class Photograph:
 
     Attributes:
         pixels: (row, column, RGB).
-        simulated: The file's comment says that it was rendered.
+        simulated: The file says that it was rendered.
     """
 
     pixels: Rgb
@@ -36,16 +35,16 @@ class Photograph:
         if is_picture(path):
             pixels = read_picture(path, colour=True)
             with Image.open(path) as image:
-                comment = str(image.info.get("comment"))
+                simulated = header.SIMULATED in str(image.info.get("comment"))
         else:
             dataset = read_dicom(path)
-            if max(header.numbers(dataset, "NumberOfFrames"), default=1) > 1:
+            if header.count(dataset, "NumberOfFrames") > 1:
                 raise UnreadableImageError("a photograph must have a single frame")
             pixels = decode_frame(dataset, colour=True)
-            comment = header.text(dataset, "ImageComments")
+            simulated = header.is_simulated(dataset)
         if min(pixels.shape[:2]) < MIN_SIDE_PX:
             raise UnreadableImageError(f"the photograph is under {MIN_SIDE_PX} pixels on a side")
-        return cls(pixels, SIMULATED in comment)
+        return cls(pixels, simulated)
 
     @property
     def is_grey(self) -> bool:

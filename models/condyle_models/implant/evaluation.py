@@ -16,7 +16,8 @@ from condyle_models.implant.references import References
 from condyle_models.implant.statement import MAKERS
 from condyle_models.implant.verdict import Calibration, decide
 from condyle_models.runtime.card import Figure
-from condyle_models.training.statistics import bootstrap, share
+from condyle_models.training.statistics import bootstrap, share_of_groups
+from condyle_models.training.tutor import Data
 
 _ALTERED_FILMS = 170
 _ENROLLED_FILMS = 10
@@ -39,13 +40,9 @@ class Evaluation:
         at_least: float | None = None,
     ) -> Figure:
         """The share of `hits`, one for each of `films`. Intervals draw whole groups."""
-        hits, request = np.asarray(hits), self.experiment.request
-        figure = share(name, hits, "simulated" if request.simulated else "real", at_least=at_least)
-        if hits.all() or not hits.any():
-            return figure
         groups = self._groups if films is None else self._groups[np.asarray(films)]
-        interval = bootstrap(lambda drawn: float(hits[drawn].mean()), list(groups))
-        return figure.model_copy(update={"interval": interval})
+        data: Data = "simulated" if self.experiment.request.simulated else "real"
+        return share_of_groups(name, hits, list(groups), data, at_least=at_least)
 
     def held_out(self, held_out: HeldOut) -> list[Figure]:
         """The release gate first."""

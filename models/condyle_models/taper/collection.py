@@ -70,7 +70,7 @@ def read_collection(
             simulated |= photograph.simulated
             digest.update(views[place].tobytes() + f"{case.label} {case.group}".encode())
         rows.append(Labelled(places, case.label == SEVERE, case.group))
-        stems.setdefault(case.file if case.file.is_dir() else case.group, []).append(rows[-1])
+        stems.setdefault(case.stem, []).append(rows[-1])
     joined = [
         Labelled(views_of(parts), any(part.severe for part in parts), parts[0].group)
         for parts in stems.values()

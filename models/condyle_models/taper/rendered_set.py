@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from condyle_models.imaging.photograph import SIMULATED
+from condyle_models.imaging.header import SIMULATED
 from condyle_models.taper.simulation import draw_stem
 
 _SCORES = (2, 3, 1, 4, 2)

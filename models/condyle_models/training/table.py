@@ -34,6 +34,11 @@ class Case:
     def middle_image(self) -> Path:
         return self.images[len(self.images) // 2]
 
+    @property
+    def stem(self) -> Path | str:
+        """What the photographs of one object share: a folder, or else their group."""
+        return self.file if self.file.is_dir() else self.group
+
     def says(self, column: str) -> bool:
         return self.cells.get(column, "").casefold() in ("1", "yes", "true")
 
@@ -71,7 +76,7 @@ def read_cases_of(pipeline: Pipeline, table: Path) -> list[Case]:
         return cases
     objects: dict[object, list[Case]] = {}
     for case in cases:
-        objects.setdefault(case.file if case.file.is_dir() else case.group, []).append(case)
+        objects.setdefault(case.stem, []).append(case)
     for views in objects.values():
         views.sort(key=lambda view: -pipeline.labels.index(view.label))
     return [replace(worst, more=tuple(v.file for v in rest)) for worst, *rest in objects.values()]

@@ -9,7 +9,7 @@ from pydicom import Dataset
 from condyle_models.errors import UnreadableImageError
 from condyle_models.imaging import header
 from condyle_models.imaging.files import is_picture, read_header
-from condyle_models.imaging.photograph import SIMULATED, Photograph
+from condyle_models.imaging.photograph import Photograph
 from condyle_models.training.table import Case
 
 UNKNOWN = "unknown"
@@ -32,7 +32,6 @@ class Facts:
                 rendered = Photograph.read(case.middle_image).simulated
             else:
                 image = read_header(case.middle_image)
-                rendered = SIMULATED in header.text(image, "ImageComments")
         model = " ".join(header.text(image, k) for k in ("Manufacturer", "ManufacturerModelName"))
         sex = (cells.get("sex") or header.text(image, "PatientSex")).casefold()
         years = header.age_years(image)
@@ -43,5 +42,5 @@ class Facts:
             scanner=cells.get("scanner") or model.strip() or UNKNOWN,
             sex=_SEXES.get(sex, sex) or UNKNOWN,
             age=next(bands, UNKNOWN),
-            simulated=rendered or header.text(image, "QualityControlSubject") == "YES",
+            simulated=rendered or header.is_simulated(image),
         )

@@ -9,8 +9,7 @@ from pydicom.valuerep import VR
 from condyle.dataset.pseudonyms import Pseudonyms
 from condyle_models.acl.rules import SeriesRules
 from condyle_models.acl.selection import telling_words
-from condyle_models.imaging.header import age_years, text
-from condyle_models.imaging.photograph import SIMULATED
+from condyle_models.imaging.header import SIMULATED, age_years, is_simulated, text
 
 _PIXELS = """
     PixelData Rows Columns NumberOfFrames SamplesPerPixel PhotometricInterpretation
@@ -58,7 +57,7 @@ def deidentify(original: Dataset, pseudonyms: Pseudonyms, rules: SeriesRules) ->
         image.PatientAge = f"{max(1, min(int(years), _OLDEST_YEARS)):03}Y"
     description = text(original, "SeriesDescription") or text(original, "ProtocolName")
     image.SeriesDescription = telling_words(description, rules)[:64]
-    if SIMULATED in text(original, "ImageComments"):
+    if is_simulated(original):
         image.ImageComments, image.QualityControlSubject = SIMULATED, "YES"
     if syntax in (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes):
         count = int(image.get("NumberOfFrames") or 1)

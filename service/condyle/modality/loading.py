@@ -6,7 +6,8 @@ from pydicom import Dataset
 
 from condyle.modality.exposure import Examination, expose, photograph
 from condyle_models.imaging.files import is_picture, read_dicom, read_picture
-from condyle_models.imaging.photograph import SIMULATED, Photograph
+from condyle_models.imaging.header import SIMULATED
+from condyle_models.imaging.photograph import Photograph
 
 
 def load(path: Path, stem: Examination | None = None) -> Dataset:

@@ -17,7 +17,7 @@ from condyle_models.acl.stack import Stack
 from condyle_models.acl.training.exams import Cohort, Exam, find_slab
 from condyle_models.acl.volume import Volume
 from condyle_models.errors import CondyleError, UnreadableImageError
-from condyle_models.imaging.header import text
+from condyle_models.imaging.header import is_simulated
 from condyle_models.runtime.card import DataSource
 from condyle_models.training.table import Case, read_cases
 
@@ -48,7 +48,7 @@ def read_exams(
         instance = stack.middle.text("SOPInstanceUID") or str(case.file)
         if (first := listed.setdefault(instance, case.file)) != case.file:
             raise CondyleError(f"{first} and {case.file} hold the same series: list it once")
-        simulated |= text(stack.middle.header, "QualityControlSubject") == "YES"
+        simulated |= is_simulated(stack.middle.header)
         exams[index] = Exam(case.label, case.group, slab)
     return exams, left_out, simulated
 
