@@ -8,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.race.heats import in_turns
 
-_ROUNDS = 5
+_ROUNDS = 10
 _STAGES = {"receive": "#7aa6c2", "wait": "#c9c9c9", "analyse": "#1f5f8b", "deliver": "#e0a33e"}
 _KINDS = {"knee": "Knee", "implant": "Implant", "acl": "ACL, 24 slices"}
 _HEIGHTS_PX = (1000, 2000, 3000, 4300, 6500, 9500)
@@ -23,7 +23,7 @@ def draw(contenders, pacs, folder, path):
     for stage, colour in _STAGES.items():
         widths = [times[stage] for times in spent]
         bars = stages.barh(list(_KINDS.values()), widths, left=left, color=colour, label=stage)
-        labels = [f"{ms:.0f}" if ms > 12 else "" for ms in widths]
+        labels = [f"{ms:.0f}" if ms > 9 else "" for ms in widths]
         stages.bar_label(bars, labels, label_type="center", color="white")
         left += widths
     stages.invert_yaxis()
@@ -44,6 +44,7 @@ def draw(contenders, pacs, folder, path):
 
 def _stage_ms(condyle, pacs, folder, kind):
     """The mean for a study. Receiving is summed over its slices; delivery is of one report."""
+    in_turns([condyle], pacs, folder, kind, 1)
     before = _samples(condyle)
     in_turns([condyle], pacs, folder, kind, _ROUNDS - 1)
     added = _samples(condyle) - before

@@ -5,13 +5,13 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from typing import Self
 
 from sqlalchemy import Connection, bindparam, func, select
-from sqlalchemy.exc import SQLAlchemyError
 
 from condyle.bell import Topic
-from condyle.logs import log
+from condyle.loop import Loop
 from condyle.reports.view import WITH_CONTEXT, ResultView
 from condyle.site import Site
 from condyle.store import jobs
@@ -74,7 +74,7 @@ class Feed:
     def __init__(self, site: Site) -> None:
         self._site = site
         self._subscribers: set[asyncio.Queue[News]] = set()
-        self.newest_id = 0
+        self.newest_id = self._read_id = 0
         self.rooms = Rooms()
         self.closed = False
 
@@ -82,16 +82,11 @@ class Feed:
     async def running(self) -> AsyncIterator[None]:
         with self._site.database.read() as session:
             self.newest_id = session.scalar(select(func.max(Result.id))) or 0
-        woken, loop = asyncio.Event(), asyncio.get_running_loop()
-
-        def wake() -> None:
-            with suppress(RuntimeError):  # Workers finish their jobs after the API has stopped.
-                loop.call_soon_threadsafe(woken.set)
-
-        self._site.bell.listen(Topic.RESULTS, wake)
-        task = asyncio.create_task(self._follow(woken))
-        yield
-        task.cancel()
+        self._read_id = self.newest_id
+        reader = Loop("feed", partial(self._turn, asyncio.get_running_loop()), _PATIENCE_S)
+        self._site.bell.listen(Topic.RESULTS, reader.wake)
+        with reader:
+            yield
 
     def close(self) -> None:
         """End the streams, which would otherwise hold up the server's shutdown."""
@@ -127,28 +122,23 @@ class Feed:
             tuple(sorted(study for study, at in connection.execute(_DOUBTED) if at > yesterday)),
         )
 
-    async def _follow(self, woken: asyncio.Event) -> None:
-        while True:
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_PATIENCE_S):
-                    await woken.wait()
-            woken.clear()
-            try:
-                rooms, alerts = await asyncio.to_thread(self._read, self.newest_id)
-            except SQLAlchemyError:
-                log.exception("feed_failed")
-                continue
-            for alert in alerts:
-                self.newest_id = alert.result_id
-                self._publish(alert)
-            if len(alerts) == _BATCH:
-                woken.set()
-            elif rooms != self.rooms:
-                self.rooms = rooms
-                self._publish(rooms)
-            if any(alert.queue is Queue.RADIOGRAPH for alert in alerts):
-                # After the streams that have just been woken.
-                asyncio.get_running_loop().call_soon(self._site.right_of_way.release)
+    def _turn(self, loop: asyncio.AbstractEventLoop) -> float | None:
+        rooms, alerts = self._read(self._read_id)
+        self._read_id = alerts[-1].result_id if alerts else self._read_id
+        more = len(alerts) == _BATCH
+        loop.call_soon_threadsafe(self._announce, None if more else rooms, alerts)
+        return 0 if more else None
+
+    def _announce(self, rooms: Rooms | None, alerts: list[Alert]) -> None:
+        for alert in alerts:
+            self.newest_id = alert.result_id
+            self._publish(alert)
+        if rooms and rooms != self.rooms:
+            self.rooms = rooms
+            self._publish(rooms)
+        if any(alert.queue is Queue.RADIOGRAPH for alert in alerts):
+            # After the streams that have just been woken.
+            asyncio.get_running_loop().call_soon(self._site.right_of_way.release)
 
     def _publish(self, news: News) -> None:
         for queue in self._subscribers:

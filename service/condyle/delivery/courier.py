@@ -32,6 +32,7 @@ class Round:
         self._resting_until = site.now()
 
     def __call__(self) -> float | None:
+        self._site.right_of_way.give_way()
         with self._site.database.read() as session:
             due_at = outbox.next_due(session, self._destination.name)
         if due_at is None:
