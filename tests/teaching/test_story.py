@@ -25,7 +25,7 @@ from condyle_models.implant.judge import (
 from condyle_models.implant.options import ImplantOptions
 from condyle_models.implant.references import References
 from condyle_models.implant.statement import MAKERS
-from condyle_models.runtime.bundle import Bundle
+from condyle_models.runtime.bundle import Bundle, eight_bit_twin
 from condyle_models.runtime.shelf import Shelf
 from condyle_models.training.table import read_cases
 from tests.support.commands import invoke, json_lines
@@ -87,6 +87,7 @@ def blank_bundle(folder):
     del graph.output[:]
     graph.output.append(helper.make_tensor_value_info("z", onnx.TensorProto.FLOAT, None))
     onnx.save(model, folder / CLASSIFIER_FILE)
+    (folder / eight_bit_twin(CLASSIFIER_FILE)).unlink()
     return Bundle.seal(folder, shipped.card.model_copy(update={"version": "blank"})).folder
 
 
@@ -109,6 +110,8 @@ def test_from_corrections_to_promotion_and_back(hospital, shared, tmp_path):
     invoke("models", "add", tmp_path / "old")
     record = {"models": {"implant": {"promoted": ["old"]}}}  # As if it had been shipped.
     (hospital.site.settings.data_dir / "models/record.json").write_text(json.dumps(record))
+    # The pseudonyms decide the folds.
+    (hospital.site.settings.data_dir / "models/pseudonyms.key").write_bytes(b"a fixed key")
     assert (in_use()["version"], in_use()["mode"]) == ("old", "live")
 
     def review(cases):
