@@ -64,8 +64,18 @@ def test_a_peer_that_turns_away_fails_every_object_for_now(tmp_path, option, cau
     assert cause in str(first)
 
 
-def test_an_object_without_a_uid_is_refused_and_the_next_one_sent(listen):
-    first, second = errors(listen()[1], small_film(SOPInstanceUID=None), small_film())
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize(
+    "broken",
+    [
+        {"SOPInstanceUID": None},
+        {"SOPClassUID": "1.2" * 30},
+        {"SOPClassUID": ["1.2", "1.3"]},
+        {"SOPClassUID": "1.2.é"},
+    ],
+)
+def test_an_object_without_its_uids_is_refused_and_the_next_one_sent(listen, broken):
+    first, second = errors(listen()[1], small_film(**broken), small_film())
     assert (type(first), second) == (RefusedError, None)
 
 

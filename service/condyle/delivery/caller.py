@@ -65,6 +65,8 @@ class Caller:
             wire.write(self._request(own_ae_title))
         except WireError as error:
             raise peer.unreachable() from error
+        except (TypeError, ValueError) as error:
+            raise RefusedError("the SOP class or the transfer syntax is no valid UID") from error
 
     def echo(self) -> int:
         return self._ask(self._context(_VERIFICATION), C_ECHO)
@@ -73,7 +75,12 @@ class Caller:
         """Returns only once the peer has the object."""
         context_id = self._context(dataset.SOPClassUID)
         syntax, sop_uid = self._offers[context_id][1], text(dataset, "SOPInstanceUID")
-        form = syntax.is_implicit_VR, syntax.is_little_endian, syntax.is_deflated
+        # Any other syntax, a private one included, is explicit and little endian.
+        form = (
+            syntax == uid.ImplicitVRLittleEndian,
+            syntax != uid.ExplicitVRBigEndian,
+            syntax == uid.DeflatedExplicitVRLittleEndian,
+        )
         if not 0 < len(sop_uid) <= 64:
             raise RefusedError("the object has no valid SOP Instance UID")
         if not (encoded := dsutils.encode(dataset, *form)):

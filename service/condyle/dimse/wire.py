@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from enum import IntEnum
 
+import numpy as np
+
 MAX_PDU_BYTES = 1 << 22
 _BUFFER_BYTES = 1 << 20
 _MAX_CONTROL_BYTES = 1 << 18
@@ -35,7 +37,8 @@ class WireError(Exception):
 class Wire:
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
-        self._buffer = memoryview(bytearray(_BUFFER_BYTES))
+        # Not zeroed, so that a connection which sends nothing costs no memory.
+        self._buffer = np.empty(_BUFFER_BYTES, np.uint8).data
         self._unread = self._buffer[:0]
         self._left_in_pdu = 0
         self.peer_max_pdu_bytes = 0
