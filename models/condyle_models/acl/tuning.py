@@ -20,9 +20,7 @@ from condyle_models.acl.training.grader_fitting import class_of, familiarity, th
 from condyle_models.acl.volume import Pixels
 from condyle_models.errors import TooFewCasesError
 from condyle_models.runtime.bundle import Bundle
-from condyle_models.runtime.card import Figure
-from condyle_models.scoring import Judged
-from condyle_models.training.tutor import Course, Data, Lessons, Reading, continue_training
+from condyle_models.training.tutor import Course, Lessons, Reading, continue_training
 
 _MARGIN_PX = 8
 
@@ -72,24 +70,3 @@ class Tutor:
         slab = np.asarray(self._exams[index].slab, np.float32)
         kept = slice(_MARGIN_PX, -_MARGIN_PX)
         return network_input((jostle(rng, slab) if rng else slab)[:, kept, kept])[None]
-
-
-def gate(judged: Sequence[Judged], labels: Sequence[str], data: Data) -> list[Figure]:
-    """Unless model and table both tell the two tears apart, only `tear` is asked of the model."""
-    if any(one.case.label not in labels for one in judged):
-        labels = TEAR_OR_NOT
-
-    def named(grade: str) -> str:
-        return grade if grade in labels else "tear"
-
-    readings = [
-        grader_figures.Reading(
-            one.case.group,
-            named(one.case.label),
-            one.finding.label and named(one.finding.label),
-            np.array([one.score_of(label) for label in labels]),
-        )
-        for one in judged
-    ]
-    figures = grader_figures.grader_figures(readings, labels, data)
-    return [figure for figure in figures if not figure.name.startswith("confusion")]

@@ -15,9 +15,8 @@ from condyle_models.implant.experiment import Experiment, HeldOut
 from condyle_models.implant.references import References
 from condyle_models.implant.statement import MAKERS
 from condyle_models.implant.verdict import Calibration, decide
-from condyle_models.runtime.card import Figure
+from condyle_models.runtime.card import Data, Figure
 from condyle_models.training.statistics import bootstrap, share_of_groups
-from condyle_models.training.tutor import Data
 
 _ALTERED_FILMS = 170
 _ENROLLED_FILMS = 10

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from condyle_models.implant.augmentation import training_view
-from condyle_models.implant.calibration import GATE_ANSWERED, GATE_RIGHT, calibrate
+from condyle_models.implant.calibration import calibrate
 from condyle_models.implant.corpus import read_film
 from condyle_models.implant.crops import WHOLE_FILM_PX, classifier_views, locate
 from condyle_models.implant.judge import CLASSIFIER_FILE, FINDER_FILE, REFERENCES_FILE, Judge
@@ -16,13 +16,9 @@ from condyle_models.implant.pose import Film
 from condyle_models.implant.references import References
 from condyle_models.implant.statement import MAKERS
 from condyle_models.runtime.bundle import Bundle
-from condyle_models.runtime.card import Figure
 from condyle_models.runtime.shelf import Shelf
-from condyle_models.scoring import Judged
-from condyle_models.training.statistics import share_of_groups
-from condyle_models.training.tutor import Course, Data, Lessons, Reading, continue_training
+from condyle_models.training.tutor import Course, Lessons, Reading, continue_training
 
-_LEAST_FILMS = 40
 _SAME_FILM = 0.01
 
 
@@ -69,29 +65,6 @@ class Tutor:
             turned = np.rot90(implant.film, int(rng.integers(4))).copy()
             return classifier_views(replace(implant, film=turned), architecture)
         return training_view(implant.film, implant.pose, rng)[None]
-
-
-def gate(judged: Sequence[Judged], labels: Sequence[str], data: Data) -> list[Figure]:
-    """The shipped model's gate, and a least number of films, which a site may not have yet."""
-    answered = [one for one in judged if one.finding.label]
-    right = [bool(one.answer_is_right) for one in answered]
-    return [
-        Figure(
-            name="films tested", value=len(judged), n=len(judged), data=data, at_least=_LEAST_FILMS
-        ),
-        *(
-            share_of_groups(name, hits, [one.case.group for one in cases], data, at_least=bound)
-            for name, cases, hits, bound in (
-                ("answers that are right", answered, right, GATE_RIGHT),
-                (
-                    "films answered",
-                    judged,
-                    [bool(one.finding.label) for one in judged],
-                    GATE_ANSWERED,
-                ),
-            )
-        ),
-    ]
 
 
 def _judge(bundle: Bundle) -> Judge:

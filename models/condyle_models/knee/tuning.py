@@ -15,17 +15,15 @@ from condyle_models.errors import CondyleError, TooFewCasesError, UnreadableImag
 from condyle_models.imaging.radiograph import Radiograph
 from condyle_models.knee import PIPELINE
 from condyle_models.knee.geometry import Array
-from condyle_models.knee.learning.figures import Sample
 from condyle_models.knee.options import LIMITS
 from condyle_models.knee.paper.systems import LABELS, SYSTEMS, Classifier, prepare
 from condyle_models.knee.statement import AXES
 from condyle_models.runtime.bundle import Bundle
-from condyle_models.runtime.card import Figure
-from condyle_models.scoring import Judged, judge
+from condyle_models.scoring import judge
 from condyle_models.training import tutor
 from condyle_models.training.statistics import fit_temperature
 from condyle_models.training.table import Case
-from condyle_models.training.tutor import Course, Data, Lessons, Reading, continue_training
+from condyle_models.training.tutor import Course, Lessons, Reading, continue_training
 
 # Between these odds of a repeat, 1 to 9 and 9 to 1, a film is borderline.
 _LOG_ODDS = np.log(9) * np.array([-1, 1])
@@ -107,18 +105,6 @@ class _Classifiers:
 
     def _view(self, index: int, rng: np.random.Generator) -> Array:
         return self._routed[index][1][None]
-
-
-def gate(judged: Sequence[Judged], labels: Sequence[str], data: Data) -> list[Figure]:
-    """A film without a verdict counts as undecided. Films not marked doubtful are plain cases."""
-    truth = np.array([one.case.label for one in judged])
-    return Sample([one.case.group for one in judged], data).gate(
-        np.array([one.finding.label or "" for one in judged]),
-        np.array([one.score_of("reject") if one.finding.scores else 0.5 for one in judged]),
-        truth == "accept",
-        truth == "reject",
-        np.array([not one.case.says("doubtful") for one in judged]),
-    )
 
 
 def _decided(case: Case) -> bool:

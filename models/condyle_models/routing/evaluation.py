@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import cv2
 import numpy as np
@@ -20,7 +20,7 @@ from condyle_models.routing.lessons import (
     whole,
 )
 from condyle_models.routing.router import LABELS, OTHER, Router
-from condyle_models.runtime.card import Figure
+from condyle_models.runtime.card import Data, Figure
 from condyle_models.training.statistics import share
 
 MAX_ROUTED, MAX_MISSED = 0.01, 0.05
@@ -37,8 +37,6 @@ _CHANGES: dict[str, Callable[[NDArray[Any]], NDArray[Any]]] = {
     "turned a quarter": np.rot90,
     "inverted": lambda grey: 255 - grey,
 }
-
-Data = Literal["real", "simulated"]
 
 
 def choose_threshold(scores: NDArray[np.float64], truth: NDArray[np.intp]) -> float:

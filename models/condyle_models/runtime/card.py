@@ -6,6 +6,8 @@ from pydantic import BaseModel, ConfigDict
 
 from condyle_models.finding import Evidence, ModelReference
 
+Data = Literal["real", "simulated"]
+
 
 class _Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -23,7 +25,7 @@ class Figure(_Record):
     name: str
     value: float
     n: int
-    data: Literal["real", "simulated"]
+    data: Data
     interval: tuple[float, float] | None = None
     at_least: float | None = None
     at_most: float | None = None

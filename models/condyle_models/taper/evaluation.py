@@ -1,13 +1,12 @@
 """Calibration, figures and the release gate, from stems that their grader had not seen."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from condyle_models.finding import Finding
-from condyle_models.runtime.card import Figure
+from condyle_models.runtime.card import Data, Figure
 from condyle_models.taper.collection import Indices, Labelled, views_of
 from condyle_models.taper.familiarity import Floats
 from condyle_models.taper.statement import MILD, SEVERE
@@ -48,7 +47,7 @@ class HeldOut:
             findings.append(decide(self.log_odds[graded].tolist(), left_out, temperature))
         return findings
 
-    def figures(self, data: Literal["real", "simulated"]) -> tuple[Figure, ...]:
+    def figures(self, data: Data) -> tuple[Figure, ...]:
         return stem_figures(self.findings(), np.array([stem.severe for stem in self.stems]), data)
 
 
@@ -58,7 +57,7 @@ def thresholds(logits: Floats, strangeness: Floats, severe: Indices) -> tuple[fl
 
 
 def stem_figures(
-    findings: list[Finding], severe: NDArray[np.bool_], data: Literal["real", "simulated"]
+    findings: list[Finding], severe: NDArray[np.bool_], data: Data
 ) -> tuple[Figure, ...]:
     """An abstention is an error in sensitivity and in specificity."""
     called = np.array([finding.label or "" for finding in findings])

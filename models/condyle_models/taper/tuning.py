@@ -9,15 +9,13 @@ import torch
 from torch import Tensor
 
 from condyle_models.runtime.bundle import Bundle
-from condyle_models.runtime.card import Figure
-from condyle_models.scoring import Judged
 from condyle_models.taper.collection import read_collection, views_of
-from condyle_models.taper.evaluation import stem_figures, thresholds
+from condyle_models.taper.evaluation import thresholds
 from condyle_models.taper.familiarity import Familiar, Floats
 from condyle_models.taper.fitting import restaged
 from condyle_models.taper.judge import DESCRIBER_FILE, FAMILIAR_FILE, GRADER_FILE
-from condyle_models.taper.statement import GRADES, SEVERE
-from condyle_models.training.tutor import Course, Data, Lessons, Reading, continue_training
+from condyle_models.taper.statement import GRADES
+from condyle_models.training.tutor import Course, Lessons, Reading, continue_training
 
 
 class Tutor:
@@ -54,11 +52,6 @@ class Tutor:
     def _views(self, index: int, rng: np.random.Generator) -> Floats:
         views = self._collection.views[self._stems[index].views].astype(np.float32)
         return np.stack([restaged(one, rng) for one in views])
-
-
-def gate(judged: Sequence[Judged], labels: Sequence[str], data: Data) -> list[Figure]:
-    severe = np.array([one.case.label == SEVERE for one in judged])
-    return list(stem_figures([one.finding for one in judged], severe, data))
 
 
 def _worst_view(log_odds: Tensor) -> Tensor:

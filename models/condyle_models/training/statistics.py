@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,7 +11,7 @@ from scipy.stats import binomtest, rankdata
 from sklearn.model_selection import StratifiedGroupKFold
 
 from condyle_models.errors import CondyleError
-from condyle_models.runtime.card import Figure
+from condyle_models.runtime.card import Data, Figure
 from condyle_models.runtime.network import softmax
 
 
@@ -54,7 +54,7 @@ def fit_temperature(logits: NDArray[Any], truth: NDArray[np.intp]) -> float:
 def share(
     name: str,
     hits: ArrayLike,
-    data: Literal["real", "simulated"],
+    data: Data,
     *,
     at_least: float | None = None,
     at_most: float | None = None,
@@ -80,7 +80,7 @@ def share_of_groups(
     name: str,
     hits: ArrayLike,
     groups: Sequence[str],
-    data: Literal["real", "simulated"],
+    data: Data,
     *,
     at_least: float | None = None,
 ) -> Figure:

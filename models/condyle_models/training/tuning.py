@@ -11,11 +11,11 @@ import numpy as np
 from condyle_models.analyzer import Analyzer
 from condyle_models.errors import CondyleError, TooFewCasesError
 from condyle_models.runtime.bundle import Bundle
-from condyle_models.runtime.card import Card, DataSource, Figure
+from condyle_models.runtime.card import Card, Data, DataSource, Figure
 from condyle_models.scoring import Judged, judge
 from condyle_models.training.lineage import new_to, record_learning
 from condyle_models.training.statistics import assign_folds, monte_carlo
-from condyle_models.training.tutor import Course, Data, Reading, Tutor, tuning_of
+from condyle_models.training.tutor import Course, Reading, Tutor, tutor_for
 from condyle_models.validation.study import Arm, Study
 
 _SITE = DataSource(name="The site's labelled cases", licence="The site's own", credit="The site")
@@ -32,7 +32,7 @@ def tune(course: Course, rounds: int | None = None) -> Study:
         raise CondyleError(f"the model to start from is {request.version}: give another --version")
     tests = _splits(course, rounds)
     request.work.mkdir(mode=0o700, parents=True, exist_ok=True)
-    tutor = tuning_of(course.name).Tutor(course)
+    tutor = tutor_for(course)
 
     pupils, readings = [], list[Reading]()
     for number, test in enumerate(tests, 1):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal, Protocol, cast
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -14,15 +14,11 @@ from torch import Tensor, nn
 from condyle_models.errors import TooFewCasesError
 from condyle_models.pipeline import Options
 from condyle_models.runtime.bundle import Bundle
-from condyle_models.runtime.card import Figure
 from condyle_models.runtime.shelf import Shelf
-from condyle_models.scoring import Judged
 from condyle_models.training.request import TrainingRequest
 from condyle_models.training.revival import Revived
 from condyle_models.training.table import Case, fingerprint
 from condyle_models.training.trainer import Schedule, Task, fit
-
-Data = Literal["real", "simulated"]
 
 _EPOCHS, _LEAST_STEPS, _BATCH = 10, 100, 8
 _LEARNING_RATE = 3e-3
@@ -74,17 +70,9 @@ class Tutor(Protocol):
     def calibrate(self, readings: Sequence[Reading]) -> Mapping[str, float]: ...
 
 
-class Tuning(Protocol):
-    """The module."""
-
-    Tutor: Callable[[Course], Tutor]
-
-    def gate(self, judged: Sequence[Judged], labels: Sequence[str], data: Data) -> list[Figure]:
-        """The release gate, and any other figures of the pipeline's own."""
-
-
-def tuning_of(pipeline: str) -> Tuning:
-    return cast(Tuning, import_module(f"condyle_models.{pipeline}.tuning"))
+def tutor_for(course: Course) -> Tutor:
+    tutor: Tutor = import_module(f"condyle_models.{course.name}.tuning").Tutor(course)
+    return tutor
 
 
 @dataclass(frozen=True)

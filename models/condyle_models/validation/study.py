@@ -3,15 +3,15 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
 
 import numpy as np
 
 from condyle_models.analyzer import Analyzer
 from condyle_models.registry import PIPELINES
-from condyle_models.runtime.card import Card, Comparison, Figure, Record
+from condyle_models.runtime.card import Card, Comparison, Data, Figure, Record
 from condyle_models.scoring import Judged
 from condyle_models.training.statistics import bootstrap, share_of_groups
-from condyle_models.training.tutor import Data, tuning_of
 from condyle_models.validation.facts import Facts
 
 # Each gives, for a case, whether it counts for the rate; None if it is no part of it.
@@ -74,7 +74,8 @@ class Study:
     @cached_property
     def figures(self) -> list[Figure]:
         card, judged = self.tested.card, self.tested.judged
-        own = tuning_of(card.name).gate(judged, card.labels, self.data)
+        gate = import_module(f"condyle_models.{card.name}.gate").gate
+        own: list[Figure] = gate(judged, card.labels, self.data)
         return [*own, self.rate("top score right", judged), *self.more]
 
     @property

@@ -6,12 +6,11 @@ An exam that gets no grade is an error in every rate. Having no score, it has no
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from condyle_models.runtime.card import Figure
+from condyle_models.runtime.card import Data, Figure
 from condyle_models.training.statistics import auc, bootstrap, share
 
 SENSITIVITY = 0.9
@@ -36,7 +35,7 @@ def can_tell_tears(grades: Counter[str]) -> bool:
 
 
 def grader_figures(
-    readings: Sequence[Reading], labels: Sequence[str], data: Literal["real", "simulated"]
+    readings: Sequence[Reading], labels: Sequence[str], data: Data
 ) -> tuple[Figure, ...]:
     """Intervals draw whole patients, since one patient's exams are not independent."""
     truth = np.array([reading.truth for reading in readings])

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from scipy.stats import spearmanr
 
 from condyle_models.knee.geometry import Array
-from condyle_models.runtime.card import Figure
+from condyle_models.runtime.card import Data, Figure
 from condyle_models.training.statistics import auc, bootstrap, share
 
 _GATE_FILMS = 40
@@ -20,7 +19,7 @@ class Sample:
     """Test cases, by the patient that each is from."""
 
     groups: Sequence[str]
-    data: Literal["real", "simulated"]
+    data: Data
 
     def figure(
         self,
