@@ -1,6 +1,6 @@
 """How the console keeps up: with a long history, and with many room screens open.
 
-Run it from the repository's root: python -m benchmarks.console [history] [screens]
+Run it from the repository's root: python -m benchmarks.console [history] [postgresql] [screens]
 """
 
 import random
@@ -31,6 +31,7 @@ from condyle.store.audit import AuditEntry
 from condyle.store.feedback import Feedback
 from condyle.store.tallies import Tally, week_of
 from condyle_models.wording import describe
+from tests.support.servers import Postgres
 from tests.support.service import Service
 from tests.support.sites import finding, open_site, pacs_at
 
@@ -108,9 +109,13 @@ def fill(site: Site, count: int) -> None:
 
 
 @contextmanager
-def signed_in(folder: Path, count: int) -> Iterator[httpx.Client]:
-    site = open_site(folder, http={"port": free_port()}, destinations=[pacs_at(free_port())])
+def signed_in(folder: Path, count: int, postgres: Postgres | None) -> Iterator[httpx.Client]:
+    settings = {"http": {"port": free_port()}, "destinations": [pacs_at(free_port())]}
+    site = open_site(folder, database_url=postgres and postgres.new_database(), **settings)
     fill(site, count)
+    if postgres:  # As autovacuum would have, long before.
+        with site.database.engine.connect() as connection:
+            connection.exec_driver_sql("VACUUM ANALYZE")
     link, http = sign_in_link(site, "benchmark", Role.ADMIN), site.settings.http
     client = httpx.Client(base_url=http.url, trust_env=False, timeout=60)
     with http_server(create_app(site), http), client:
@@ -118,10 +123,10 @@ def signed_in(folder: Path, count: int) -> Iterator[httpx.Client]:
         yield client
 
 
-def history(folder: Path) -> None:
+def history(folder: Path, postgres: Postgres | None = None) -> None:
     """The two sizes take turns, so that the machine's other work weighs on both alike."""
     with ExitStack() as sites:
-        clients = [sites.enter_context(signed_in(folder / str(size), size)) for size in SIZES]
+        clients = [sites.enter_context(signed_in(folder / str(n), n, postgres)) for n in SIZES]
         print(f"Median ms at {SIZES[0]:,} and {SIZES[1]:,} results, and their ratio")
         for path in PATHS:
             rounds = [
@@ -130,6 +135,11 @@ def history(folder: Path) -> None:
             ]
             small_s, large_s = map(median, zip(*rounds[1:], strict=True))
             print(f"{small_s * 1000:6.1f} {large_s * 1000:6.1f} {large_s / small_s:5.2f}  {path}")
+
+
+def postgresql(folder: Path) -> None:
+    with Postgres() as postgres:
+        history(folder, postgres)
 
 
 def read_until(screen: socket.socket, mark: bytes) -> None:
@@ -170,7 +180,7 @@ def screens(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for part in (history, screens):
+    for part in (history, postgresql, screens):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             with tempfile.TemporaryDirectory() as scratch:
                 part(Path(scratch))
