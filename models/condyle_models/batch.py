@@ -1,9 +1,10 @@
 """Analysing files with no service: pictures and radiographs one by one, the rest by study."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 from condyle_models.analyzer import Analyzer
 from condyle_models.errors import UnreadableImageError
@@ -15,6 +16,9 @@ from condyle_models.pipeline import Analysis
 from condyle_models.registry import PIPELINES
 
 _Study = tuple[Kind, str, str]
+_A = TypeVar("_A")
+_B = TypeVar("_B")
+_AHEAD_PER_THREAD = 8
 
 
 def analyze_files(
@@ -68,14 +72,24 @@ def analyze_files(
         return Analysis(Finding.not_applicable(reason), sources=(path,))
 
     studies: defaultdict[_Study, list[Path]] = defaultdict(list)
-    pool = ThreadPoolExecutor(threads)
+    for path, outcome in zip(files, _side_by_side(image_or_study, files, threads), strict=True):
+        if isinstance(outcome, Analysis):
+            yield outcome
+        else:
+            studies[outcome].append(path)
+    for analyses in _side_by_side(whole, studies, threads):
+        yield from analyses
+
+
+def _side_by_side(work: Callable[[_A], _B], items: Iterable[_A], threads: int) -> Iterator[_B]:
+    """In order, and not far ahead of the reader: an analysis holds its pixels until it is drawn."""
+    pool, ahead = ThreadPoolExecutor(threads), deque[Future[_B]]()
     try:
-        for path, outcome in zip(files, pool.map(image_or_study, files), strict=True):
-            if isinstance(outcome, Analysis):
-                yield outcome
-            else:
-                studies[outcome].append(path)
-        for analyses in pool.map(whole, studies):
-            yield from analyses
+        for item in items:
+            ahead.append(pool.submit(work, item))
+            if len(ahead) >= _AHEAD_PER_THREAD * threads:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)

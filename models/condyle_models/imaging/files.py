@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from mmap import ACCESS_READ, mmap
+from mmap import ACCESS_COPY, mmap
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -78,7 +78,8 @@ def _read_until(path: Path, tags: set[int]) -> Dataset:
         return tag in tags
 
     # A file would cost a system call for each element, and each lets another thread cut in.
-    with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as mapped:
+    # The mapping is private, since some network file systems refuse a shared one.
+    with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_COPY) as mapped:
         header = read_partial(cast(BinaryIO, mapped), is_end, _LARGE_ELEMENT_BYTES, force=True)
     header.filename, header.fileobj_type = str(path), open  # For the elements that were deferred.
     return header
