@@ -55,7 +55,7 @@ def main() -> None:
 
     steps = {
         "router": lambda: router.route(film),
-        "knee pipeline": lambda: judge.analyze(film),
+        "knee pipeline": lambda: judge.analyze(film).picture(),
         "ResNet-152": lambda: discriminator(image[None]),
         "Xception": lambda: classifier(image[None]),
     }

@@ -46,6 +46,8 @@ def main(data, folder):
     for cases in stems.values():
         started = time.process_time()
         (stem,) = analyze_files(analyzer, [case.file for case in cases], one_stem=True)
+        if stem.picture:
+            stem.picture()
         seconds.append(time.process_time() - started)
         truth = "severe" if any(case.label == "severe" for case in cases) else "mild"
         tally[f"{truth} stem", stem.finding.label] += 1
