@@ -56,19 +56,14 @@ class Volume:
         )
         pixel_mm = min(first.spacing_mm)
         stretch = np.divide(first.spacing_mm, pixel_mm)
-        stored = _decode(stack.frames)
+        stored, rescales = _decode(stack.frames), [*map(_rescale, stack.frames)]
 
         @cache
         def section(index: int) -> Pixels:
-            frame = stack.frames[index]
-            sign = -1 if white_is_low(frame.header) else 1
-            slope = frame.value("RescaleSlope") or 1
-            intercept = frame.value("RescaleIntercept") or 0
-            if max(abs(slope), abs(intercept)) > _MOST_RESCALE:
-                raise UnreadableImageError("the rescale slope or intercept is out of range")
-            values = np.multiply(stored[index], sign * slope, dtype=np.float32)
+            slope, intercept = rescales[index]
+            values = np.multiply(stored[index], slope, dtype=np.float32)
             if intercept:
-                values += sign * intercept
+                values += intercept
             if stretch.max() > 1:
                 values = cv2.resize(values, None, fx=stretch[1], fy=stretch[0])
             return np.ascontiguousarray((values.T if transposed else values)[flips], np.float32)
@@ -93,6 +88,14 @@ def _decode(frames: Sequence[Frame]) -> list[NDArray[Any]]:
         return [*map(decode, frames)]
     with ThreadPoolExecutor(default_threads()) as pool:
         return [decode(frames[0]), *pool.map(decode, frames[1:])]  # The first may load them all.
+
+
+def _rescale(frame: Frame) -> tuple[float, float]:
+    """The slope and intercept that make white high."""
+    slope, intercept = frame.value("RescaleSlope") or 1, frame.value("RescaleIntercept") or 0
+    if max(abs(slope), abs(intercept)) > _MOST_RESCALE:
+        raise UnreadableImageError("the rescale slope or intercept is out of range")
+    return (-slope, -intercept) if white_is_low(frame.header) else (slope, intercept)
 
 
 def resample(pixels: Pixels, scale: float) -> Pixels:

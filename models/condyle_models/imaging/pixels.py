@@ -34,6 +34,7 @@ _LOSSY: dict[str, _Decoder] = {
     uid.JPEGExtended12Bit: codestreams.decode_jpeg,
     uid.JPEGBaseline8Bit: codestreams.decode_jpeg,
 }
+_DECODERS = _LOSSLESS | _LOSSY
 
 # In order of preference: a sender that offers a choice is never asked for a lossy syntax.
 TRANSFER_SYNTAXES: tuple[str, ...] = (
@@ -41,8 +42,7 @@ TRANSFER_SYNTAXES: tuple[str, ...] = (
     uid.ImplicitVRLittleEndian,
     uid.ExplicitVRBigEndian,
     uid.DeflatedExplicitVRLittleEndian,
-    *_LOSSLESS,
-    *_LOSSY,
+    *_DECODERS,
 )
 
 
@@ -64,7 +64,7 @@ def decode_frame(dataset: Dataset, index: int = 0, *, colour: bool = False) -> N
 
 
 def is_compressed(dataset: Dataset) -> bool:
-    return header.text(dataset.file_meta, "TransferSyntaxUID") in _LOSSLESS | _LOSSY
+    return header.text(dataset.file_meta, "TransferSyntaxUID") in _DECODERS
 
 
 def check_size(rows: int, columns: int, frames: int = 1) -> None:
@@ -79,9 +79,9 @@ def _decode(dataset: Dataset, index: int, colour: bool) -> NDArray[Any]:
     rows, columns, allocated = (
         header.count(dataset, k) for k in ("Rows", "Columns", "BitsAllocated")
     )
-    samples = header.count(dataset, "SamplesPerPixel") or 1
+    samples = int(dataset.get("SamplesPerPixel") or 1)  # A malformed count must not read as one.
     layout = codestreams.Layout(rows, columns, samples, -(-allocated // 8))
-    frames = header.count(dataset, "NumberOfFrames") or 1
+    frames = int(dataset.get("NumberOfFrames") or 1)
     check_size(layout.rows, layout.columns, frames)
     if min(rows, columns, frames) <= 0:
         raise UnreadableImageError("the header does not give the image's size")
@@ -91,7 +91,7 @@ def _decode(dataset: Dataset, index: int, colour: bool) -> NDArray[Any]:
     if syntax not in TRANSFER_SYNTAXES:
         raise UnreadableImageError("the transfer syntax is not one that Condyle decodes")
     luminance_first = header.text(dataset, "PhotometricInterpretation").startswith("YBR_FULL")
-    if decoder := _LOSSLESS.get(syntax) or _LOSSY.get(syntax):
+    if decoder := _DECODERS.get(syntax):
         encoded = get_frame(dataset.PixelData, index, number_of_frames=frames)
         frame = decoder(encoded, layout)
         # A JFIF file is YCbCr, whatever the header that was put around it says.

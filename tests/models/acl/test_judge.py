@@ -49,7 +49,8 @@ def test_a_shuffled_study_gives_one_grade_and_a_reason_for_each_other_series(ana
         "left",
     )
     assert graded.finding.attributes["series_number"] == "3"
-    assert len(graded.sources) == SAGITTAL_PD.slices
+    slices = list(analyzer.slices("acl", graded.sources))
+    assert len(graded.sources) == len(slices) == SAGITTAL_PD.slices
     assert abs(graded.key_slice - 12) <= 1
     assert has_box(graded.picture())
     assert {(a.finding.pipeline, a.finding.status) for a in others} == {(None, "not_applicable")}
@@ -131,6 +132,7 @@ def test_an_abstention_gives_its_reason_and_no_scores(analyze, sagittal, spoil, 
         (lambda s: forms.altered(s[:1], PixelData=s[0].PixelData[:999]) + s[1:], "truncated"),
         (lambda s: forms.repainted(s, np.ones_like), "same value"),
         (lambda s: s[:12] + forms.repainted(s[12:13], np.zeros_like) + s[13:], "blank"),
+        (lambda s: forms.altered(s[:1], RescaleSlope="1e38") + s[1:], "out of range"),
     ],
 )
 def test_spoilt_pixels_fail_once_with_the_reason(analyze, sagittal, spoil, reason):
