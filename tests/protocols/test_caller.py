@@ -69,6 +69,7 @@ def test_a_peer_that_turns_away_fails_every_object_for_now(tmp_path, option, cau
     "broken",
     [
         {"SOPInstanceUID": None},
+        {"SOPClassUID": ""},
         {"SOPClassUID": "1.2" * 30},
         {"SOPClassUID": ["1.2", "1.3"]},
         {"SOPClassUID": "1.2.é"},

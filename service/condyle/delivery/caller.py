@@ -102,6 +102,8 @@ class Caller:
         request.maximum_length_received = MAX_PDU_BYTES
         request.implementation_class_uid = IMPLEMENTATION_UID
         for context_id, offer in self._offers.items():
+            if not all(offer):  # pynetdicom refuses every other malformed UID.
+                raise ValueError("an empty UID")
             context = build_context(*offer)
             context.context_id = context_id
             request.presentation_context_definition_list.append(context)
