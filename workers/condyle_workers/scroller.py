@@ -23,7 +23,7 @@ class ScrollerTask:
     def __init__(self, site: Site, session: Session, job: Job) -> None:
         self._result = session.scalars(_BARE.filter_by(instance_id=job.instance_id)).first()
         sources = self._result.sources if self._result else []
-        self._files = [site.images.path(source.file) for source in sources if source.file]
+        self._files = site.images.paths(source.file for source in sources)
 
     def perform(self, analyzer: Analyzer) -> Conclusion:
         result = self._result

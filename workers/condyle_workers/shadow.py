@@ -34,8 +34,8 @@ class ShadowTask:
             # The other series may hold the history that rules a grade out.
             study = select(Instance).filter_by(study_id=job.study_id, queue=Queue.MR, aside=None)
             images = list(session.scalars(study))
-        self._files = [site.images.path(image.file) for image in images if image.file]
-        self._own = [site.images.path(image.file) for image in result.sources if image.file]
+        self._files = site.images.paths(image.file for image in images)
+        self._own = site.images.paths(image.file for image in result.sources)
 
     def perform(self, analyzer: Analyzer) -> Conclusion:
         if self._candidate is None:  # It has left the shadow since the job was made.

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pydicom import Dataset
 
 from condyle_models.acl.frames import items
-from condyle_models.imaging.header import has, text
+from condyle_models.imaging.header import text
 
 OPERATED = "the request or history mentions a reconstructed ligament"
 
@@ -52,7 +52,7 @@ def mentions_reconstruction(headers: Iterable[Dataset]) -> bool:
 
 
 def _remarks(dataset: Dataset) -> Iterator[str]:
-    yield from (text(dataset, keyword) for keyword in _TEXTS if has(dataset, keyword))
+    yield from (text(dataset, keyword) for keyword in _TEXTS)
     for keyword in _SEQUENCES:
         for item in items(dataset, keyword):
             yield from _remarks(item)

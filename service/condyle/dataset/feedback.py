@@ -28,7 +28,7 @@ def from_feedback(site: Site, pipeline: Pipeline) -> Iterator[Labelled | LeftOut
         rows = session.execute(said.options(*_WITH_IMAGES)).all()
     for result, label in rows:
         origin = f"result {result.id}"
-        files = [site.images.path(source.file) for source in result.sources if source.file]
+        files = site.images.paths(source.file for source in result.sources)
         if label is None:
             yield LeftOut(origin, "it was kept for the patient's or the dose's sake")
         elif label not in pipeline.labels:
@@ -70,7 +70,7 @@ def from_shadow(site: Site, pipeline: Pipeline, version: str, in_use: ModelRefer
             continue
         alike.append(ours.label == theirs.label)
         sources = result.sources[-1:] if pipeline.takes == "radiograph" else result.sources
-        files = [site.images.path(source.file) for source in sources if source.file]
+        files = site.images.paths(source.file for source in sources)
         if label in pipeline.labels and files:
             group = pseudonyms.patient(result.study.patient_id, result.study.uid)
             cells = {"origin": f"result {result.id}"}

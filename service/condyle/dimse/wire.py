@@ -11,6 +11,7 @@ from contextlib import suppress
 from enum import IntEnum
 
 import numpy as np
+from pynetdicom.pdu import A_ABORT_RQ
 
 MAX_PDU_BYTES = 1 << 22
 _BUFFER_BYTES = 1 << 20
@@ -74,8 +75,10 @@ class Wire:
 
     def abort(self) -> None:
         """As the service provider, for no stated reason (PS3.8 9.3.8)."""
+        pdu = A_ABORT_RQ()
+        pdu.source, pdu.reason_diagnostic = 2, 0
         with suppress(WireError):
-            self.write(_PDU_HEADER.pack(PduType.ABORT, 4) + bytes((0, 0, 2, 0)))
+            self.write(pdu.encode())
 
     def write(self, pdu: bytes | bytearray) -> None:
         try:

@@ -29,14 +29,18 @@ class ImageFolder:
             raise FileNotFoundError("the image has been removed")
         return self.root / name
 
+    def paths(self, names: Iterable[str | None]) -> list[Path]:
+        """Of those that have not been removed."""
+        return [self.path(name) for name in names if name]
+
     def make_durable(self, name: str) -> Future[None]:
         """Done once the file, and its entry in its folder, would survive a power cut."""
         path = self.path(name)
         return self._syncing.submit(_sync, path, path.parent)
 
     def remove(self, names: Iterable[str | None]) -> None:
-        for name in filter(None, names):
-            self.path(name).unlink(missing_ok=True)
+        for path in self.paths(names):
+            path.unlink(missing_ok=True)
 
     def days(self) -> list[date]:
         return sorted(date.fromisoformat(day.name) for day in self.root.glob("????-??-??"))
